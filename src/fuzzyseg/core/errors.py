@@ -1,0 +1,17 @@
+"""The error that users are meant to read."""
+
+
+class InputError(ValueError):
+    """Input that cannot be used. The message is one plain sentence that names the cause."""
+
+
+def explain(error: BaseException) -> str:
+    """Put any error into one sentence."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough free memory for this scan."
+    if isinstance(error, OSError) and error.strerror and error.filename:
+        return f"{error.filename}: {error.strerror}."
+    first_line = str(error).partition("\n")[0].rstrip(".")
+    return f"Something unexpected went wrong ({type(error).__name__}: {first_line})."

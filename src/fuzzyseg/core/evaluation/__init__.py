@@ -1,0 +1,1 @@
+"""Label conventions, scores and statistics."""

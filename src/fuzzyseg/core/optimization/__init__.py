@@ -1,0 +1,1 @@
+"""Minimisers for any cost function. They know nothing of images."""

@@ -1,0 +1,1 @@
+"""Brain mask, normalisation, denoising and bias field."""

@@ -1,0 +1,101 @@
+"""Frozen, validated settings. Widgets, options, recipes and search ranges derive from them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal, Self, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from fuzzyseg.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Description:
+    """All that a form, a help page or a search needs to know of one setting."""
+
+    name: str
+    kind: type
+    default: Any
+    title: str
+    help: str
+    unit: str
+    low: float | None
+    high: float | None
+    choices: tuple[str, ...]
+    advanced: bool
+    search: tuple[float, float] | None
+    log: bool
+
+
+def setting(
+    default: Any,
+    title: str,
+    help: str,
+    *,
+    low: float | None = None,
+    above: float | None = None,
+    high: float | None = None,
+    unit: str = "",
+    advanced: bool = False,
+    search: tuple[float, float] | None = None,
+    log: bool = False,
+) -> Any:
+    """Declare a field. `low` and `high` are inclusive limits and `above` an exclusive one.
+
+    `search` is the range that tuning explores, on a log scale if `log`.
+    """
+    extra: dict[str, Any] = {
+        "unit": unit,
+        "low": low if above is None else above,
+        "high": high,
+        "advanced": advanced,
+        "search": search,
+        "log": log,
+    }
+    return Field(
+        default, title=title, description=help, ge=low, gt=above, le=high, json_schema_extra=extra
+    )
+
+
+class Settings(BaseModel):
+    """Base of every settings class. A bad value raises InputError."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise InputError(_sentence(error.errors()[0], type(self))) from None
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**dict(self), **changes})
+
+    @classmethod
+    def describe(cls) -> dict[str, Description]:
+        return {
+            name: Description(
+                name=name,
+                kind=str if is_choice else field.annotation or object,
+                default=field.default,
+                title=field.title or name,
+                help=field.description or "",
+                choices=get_args(field.annotation) if is_choice else (),
+                **field.json_schema_extra,  # type: ignore[arg-type]
+            )
+            for name, field in cls.model_fields.items()
+            if isinstance(field.json_schema_extra, dict)
+            for is_choice in [get_origin(field.annotation) is Literal]
+        }
+
+
+def _sentence(problem: Mapping[str, Any], owner: type[Settings]) -> str:
+    if isinstance(cause := problem.get("ctx", {}).get("error"), InputError):
+        return str(cause)
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        return f"There is no setting '{name}'; choose from {', '.join(owner.model_fields)}."
+    if problem["type"] == "missing":
+        return f"The setting '{name}' is missing."
+    rule = problem["msg"].removeprefix("Input ").partition(", unable")[0].partition(", got")[0]
+    return f"The setting '{name}' {rule[0].lower()}{rule[1:]}, but is {problem['input']!r}."

@@ -1,0 +1,56 @@
+"""Say what the sequences could not show, and why a result deserves a look."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from fuzzyseg.core.arrays import Mask
+from fuzzyseg.core.imaging import components
+from fuzzyseg.core.tumor.cascade.grid import View
+from fuzzyseg.core.tumor.cascade.subdivide import Parts
+
+_TITLES = {"flair": "FLAIR", "t1": "T1", "t1ce": "T1ce", "t2": "T2", "image": "The image"}
+_FAINT = 2.0  # SD
+_LEAST_AGREEMENT = 0.8  # Dice of the first and the refined outline
+_LARGEST_SHARE = 0.25  # of the brain
+_SMALLEST = 3.0  # mL
+
+
+def sequence_notes(given: Collection[str], usable: Collection[str]) -> list[str]:
+    notes = [
+        f"{_TITLES[name]} is constant inside the brain, so it was not used."
+        for name in given
+        if (name if name != "image" else "flair") not in usable
+    ]
+    if "image" in given:
+        notes.append("The sequence is unknown, so the tumour was taken to be bright, as on FLAIR.")
+    if "t1ce" not in usable:
+        notes.append("Without T1ce, the core and the enhancing tumour were not computed.")
+    elif "t1" not in usable:
+        notes.append("Without T1, blood and fat cannot be told from enhancing tumour.")
+    return notes
+
+
+def outline_flags(view: View, first: Mask, tumor: Mask, contrast: float) -> list[str]:
+    """`first` is the outline before it was refined, and `contrast` is in SD."""
+    flags = []
+    if "flair" not in view.images:
+        flags.append("Without FLAIR, oedema is hard to tell from fluid and grey matter.")
+    if contrast < _FAINT:
+        flags.append(f"The region is faint ({contrast:.1f} SD), so it may be normal tissue.")
+    size = np.count_nonzero(tumor)
+    if 2 * np.count_nonzero(first & tumor) < _LEAST_AGREEMENT * (np.count_nonzero(first) + size):
+        flags.append("The outline moved far when it was refined, so its edge is uncertain.")
+    if size > _LARGEST_SHARE * np.count_nonzero(view.brain):
+        flags.append("The region fills over a quarter of the brain, so it may hold normal tissue.")
+    if size * view.voxel_ml < _SMALLEST:
+        flags.append(f"The region is under {_SMALLEST:g} mL, so it may be another kind of lesion.")
+    if (count := len(components(tumor)[1]) - 1) > 1:
+        flags.append(f"There are {count} separate foci; check that each one is tumour.")
+    return flags
+
+
+def part_flags(parts: Parts) -> list[str]:
+    if not parts.guessed:
+        return []
+    return ["No enhancing rim outlines the core, so the core is only an estimate."]

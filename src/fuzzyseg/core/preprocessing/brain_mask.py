@@ -1,0 +1,133 @@
+"""Which voxels are brain, in scans with or without a skull."""
+
+import numpy as np
+
+from fuzzyseg.core.arrays import Array, Mask, Spacing
+from fuzzyseg.core.imaging import components, fill_holes, gaussian, quantiles
+from fuzzyseg.core.preprocessing.face import without_face
+from fuzzyseg.core.preprocessing.head import air_and_threshold
+from fuzzyseg.core.preprocessing.skull import Skull, trace_skull
+from fuzzyseg.core.progress import checkpoint
+
+_SMALLEST_SIDE = 32  # pixels; in fewer, a skull cannot be told from the scalp
+_THINNEST_VOLUME = 40.0  # mm; a thinner slab is treated slice by slice
+_SPARSE_SIDE = 48  # voxels along each axis that are enough to judge the background
+_SKULL_CONTRAST = 0.3  # sulci alone give a stripped brain up to 0.2; a skull gives 0.4 or more
+
+
+def brain_mask(image: Array, spacing: Spacing | None = None) -> Mask:
+    """The brain in a 2-D or 3-D image, tumours included.
+
+    In a skull-stripped image, that is all but the constant or NaN background. In a head, scalp,
+    skull and eyes are removed. Any other image gives its foreground, or else all of itself.
+    """
+    spacing = spacing or (1.0,) * image.ndim
+    if image.dtype == bool:
+        image = image.view(np.uint8)
+    if not image.size:
+        return np.zeros(image.shape, bool)
+    if image.ndim == 2:
+        return _find(image[None], (1.0, *spacing))[0]
+
+    # Slices are axial, unless the volume is a thin slab in another plane.
+    extents = np.multiply(image.shape, spacing)
+    axis = int(extents.argmin()) if extents.min() < _THINNEST_VOLUME else 0
+    order = (axis, *(other for other in range(3) if other != axis))
+    mask = _find(image.transpose(order), tuple(spacing[other] for other in order))
+    return np.ascontiguousarray(mask.transpose(np.argsort(order)))
+
+
+def _find(stack: Array, spacing: Spacing) -> Mask:
+    sparse = stack[tuple(slice(None, None, max(side // _SPARSE_SIDE, 1)) for side in stack.shape)]
+    background = _constant_background(sparse)
+    content = _differs(sparse, background)
+    if not content.any():
+        mask = _differs(stack, background)
+        return mask if mask.any() else np.isfinite(stack)
+
+    dark, low, high = quantiles(sparse[content], [0.01, 0.2, 0.9])
+    if background is not None and low < background < high and content.mean() < 0.9:
+        return _cut_out(stack, background)  # only z-scoring puts the background amid the tissue
+    air = background if background is not None and background <= low else min(dark, 0.0)
+
+    def readable(part: Array) -> Array:
+        if background == air and part.dtype.kind != "f":
+            return part
+        return np.where(_differs(part, background), part, air)
+
+    if min(stack.shape[1:]) >= _SMALLEST_SIDE:
+        for index in _plain_slices(readable(sparse), len(stack)):
+            skull = trace_skull(readable(stack[index]))
+            if skull and skull.contrast > _SKULL_CONTRAST:
+                return _inside_skull(readable(stack), spacing, skull, index)
+    if background is not None:
+        return _cut_out(stack, background)
+    return _foreground(readable(stack)) & np.isfinite(stack)
+
+
+def _plain_slices(sparse: Array, count: int) -> list[int]:
+    """Slices likely to cross the vault: clear of the crown above, and of the face below."""
+    if count == 1:
+        return [0]
+    areas = np.cumsum((sparse > air_and_threshold(sparse)[1]).sum(axis=(1, 2)))
+    found = np.searchsorted(areas, np.multiply([0.3, 0.5], areas[-1]))
+    return sorted({int(index) * max(count // _SPARSE_SIDE, 1) for index in found})
+
+
+def _constant_background(stack: Array) -> float | None:
+    """The value, possibly NaN, that fills much of the slices' border."""
+    border = _border(stack)
+    values, counts = np.unique(border, return_counts=True)
+    commonest = values[counts.argmax()]
+    # Noise clipped at zero is half zeros too, but they do not come in runs.
+    blank = ~_differs(border, commonest)
+    return commonest if np.mean(blank & np.roll(blank, 1)) > 0.4 else None
+
+
+def _border(stack: Array) -> Array:
+    edges = stack[:, 0], stack[:, -1], stack[:, :, 0], stack[:, :, -1]
+    return np.concatenate([edge.ravel() for edge in edges])
+
+
+def _differs(image: Array, background: float | None) -> Mask:
+    """The finite voxels that are not background."""
+    if background is None or not np.isfinite(background):
+        return np.isfinite(image)
+    mask = image != background
+    if image.dtype.kind == "f":
+        mask &= np.isfinite(image)
+    return mask
+
+
+def _cut_out(stack: Array, background: float | None) -> Mask:
+    mask = _differs(stack, background)
+    # Exporting a slice to 8 bits can turn its ventricles as black as the background.
+    return fill_holes(mask) & np.isfinite(stack) if len(stack) == 1 else mask
+
+
+def _foreground(stack: Array) -> Mask:
+    """What stands out from a dark surround, or everything if there is no such surround."""
+    low, high = quantiles(stack, [0.001, 0.999])
+    everything = np.ones(stack.shape, bool)
+    scaled = (np.clip(stack, low, high) - low) / ((high - low) or 1)
+    smooth = gaussian(scaled, 1, (np.inf, 1, 1), everything)  # within each slice
+    tissue = smooth > air_and_threshold(smooth)[1]
+    if _border(tissue).mean() > 0.4 or not tissue.any():
+        return everything
+    labels, sizes = components(fill_holes(tissue), diagonal=False)
+    return (sizes >= 0.01 * sizes.max())[labels]
+
+
+def _inside_skull(stack: Array, spacing: Spacing, probed: Skull, at: int) -> Mask:
+    if len(stack) == 1:
+        return probed.interior(stack.shape[1:])[None]
+    inside = np.zeros(stack.shape, bool)
+    for index, image in enumerate(stack):
+        checkpoint()
+        if skull := trace_skull(image):
+            inside[index] = skull.interior(image.shape)
+    if len(stack) * spacing[0] < _THINNEST_VOLUME:
+        return inside
+    air = probed.head.air
+    level = quantiles(stack[at][inside[at]], [0.5])[0] - air
+    return without_face(np.clip((stack - air) / max(level, 1e-30), 0, 2), inside, spacing)

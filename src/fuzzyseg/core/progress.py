@@ -41,6 +41,21 @@ def quietly() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def forwarding(observer: Callable[[Progress], None]) -> Iterator[None]:
+    """Pass reports on as usual, and then show each to `observer`."""
+    outer = _callback.get()
+
+    def callback(progress: Progress | None) -> None:
+        if outer:
+            outer(progress)
+        if progress:
+            observer(progress)
+
+    with reporting(callback):
+        yield
+
+
 def report(stage: str, fraction: float, detail: object = None) -> None:
     if callback := _callback.get():
         callback(Progress(stage, fraction, detail))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Any, ClassVar, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
@@ -14,7 +14,7 @@ class Description:
     """All that a form, a help page or a search needs to know of one setting."""
 
     name: str
-    kind: type
+    kind: Any
     default: Any
     title: str
     help: str
@@ -62,6 +62,9 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
+    fixed_in_search: ClassVar[frozenset[str]] = frozenset()
+    """Settings that have a search range but are tuned only on request."""
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)
@@ -71,12 +74,16 @@ class Settings(BaseModel):
     def replace(self, **changes: Any) -> Self:
         return type(self)(**{**dict(self), **changes})
 
+    def inactive(self) -> set[str]:
+        """The settings that have no effect, given the others."""
+        return set()
+
     @classmethod
     def describe(cls) -> dict[str, Description]:
         return {
             name: Description(
                 name=name,
-                kind=str if is_choice else field.annotation or object,
+                kind=str if is_choice else field.annotation,
                 default=field.default,
                 title=field.title or name,
                 help=field.description or "",

@@ -41,9 +41,10 @@ def iterate(
     return Partition(centers[np.lexsort(centers.T[::-1])], model, samples.units, n_iter)
 
 
-def objective(samples: Samples, model: Model, centers: Array) -> float:
-    """J = Σ u^m d² for centres in internal units, with the memberships that those centres give."""
-    return float(_totals(samples, model, centers)[:, -1].sum())
+def objectives(samples: Samples, model: Model, candidates: Array) -> Array:
+    """J = Σ u^m d² for each set of centres in (candidates, clusters, channels), internal units."""
+    working: Array = np.ascontiguousarray(candidates, working_type(candidates.shape[2], model))
+    return sweeps.objectives(samples.values, samples.weights, working, model)
 
 
 def _totals(samples: Samples, model: Model, centers: Array) -> Array:

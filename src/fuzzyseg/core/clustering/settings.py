@@ -1,6 +1,6 @@
 """The settings that clustering methods share."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -47,6 +47,8 @@ def start_rule(default: Start) -> Any:
 
 class ClusterSettings(Settings):
     """A clustering method. Subclasses override `model`, `first_centers` or both."""
+
+    fixed_in_search: ClassVar[frozenset[str]] = frozenset({"n_clusters"})
 
     n_clusters: int = cluster_count(5)
     max_iter: int = setting(

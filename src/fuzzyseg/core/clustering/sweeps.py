@@ -44,6 +44,16 @@ def accumulate(
 
 
 @kernel
+def objectives(values: Array, weights: Array, candidates: Array, model: Model) -> Array:
+    costs = np.zeros(len(candidates))
+    span = (np.int64(0), np.int64(values.shape[1]))
+    for index in range(len(candidates)):
+        for row in accumulate(values, weights, candidates[index], model, span):  # type: ignore[arg-type]
+            costs[index] += row[-1]
+    return costs
+
+
+@kernel
 def fill_memberships(
     values: Array, centers: Array, model: Model, out: Array, span: tuple[int, int]
 ) -> None:

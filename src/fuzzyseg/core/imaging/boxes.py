@@ -18,7 +18,7 @@ def bounding_box(mask: Array, margin: int | Sequence[int] = 0) -> Box:
             return (slice(0, 0),) * mask.ndim
         first, last = int(occupied[0]), int(occupied[-1])
         box.append(slice(max(first - pad, 0), min(last + 1 + pad, len(rest))))
-        rest = rest[first : last + 1].any(axis=0)
+        rest = np.asarray(rest[first : last + 1].any(axis=0))
     return tuple(box)
 
 

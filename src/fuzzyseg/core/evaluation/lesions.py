@@ -1,0 +1,51 @@
+"""The lesion-wise scores of the BraTS 2023 glioma challenge."""
+
+import math
+
+import numpy as np
+
+from fuzzyseg.core.arrays import Mask, Spacing
+from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.core.evaluation.surface import hd95
+from fuzzyseg.core.imaging import components
+from fuzzyseg.core.imaging.separable import lowest_sum
+from fuzzyseg.core.progress import checkpoint
+
+MISSED_HD95 = 374.0  # mm: the diagonal of a BraTS volume
+DILATIONS = 3
+_SMALLEST_LESION = 50.0  # mm³; one of this size or less is left out
+
+
+def lesion_scores(prediction: Mask, truth: Mask, spacing: Spacing) -> dict[str, float]:
+    """A crop must leave DILATIONS voxels round the truth."""
+    zones, zone_sizes = components(_dilated(truth))
+    parts, part_sizes = components(prediction)
+    lesion_sizes = np.bincount(zones[truth], minlength=len(zone_sizes))
+    touching = prediction & (zones != 0)
+    zone_of, part_of = zones[touching], parts[touching]
+    false = len(part_sizes) - 1 - len(np.unique(part_of))
+
+    lesions = np.flatnonzero(lesion_sizes * math.prod(spacing) > _SMALLEST_LESION)
+    found, dice_sum, hd95_sum = 0, 0.0, MISSED_HD95 * false
+    for lesion in lesions.tolist():
+        checkpoint()
+        matched = np.zeros(len(part_sizes), bool)
+        matched[part_of[zone_of == lesion]] = True
+        own, guess = truth & (zones == lesion), matched[parts]
+        found += bool(matched.any())
+        dice_sum += dice(guess, own)
+        hd95_sum += hd95(guess, own, spacing, MISSED_HD95)
+    count = len(lesions) + false
+    return {
+        "lesion_dice": dice_sum / count if count else 1.0,
+        "lesion_hd95": hd95_sum / count if count else 0.0,
+        "lesions_found": found,
+        "lesions_missed": len(lesions) - found,
+        "false_lesions": false,
+    }
+
+
+def _dilated(mask: Mask) -> Mask:
+    """Dilations with the 18-neighbour element: each moves one step along up to two axes."""
+    steps = np.abs(np.arange(-DILATIONS, DILATIONS + 1))
+    return lowest_sum(~mask * np.float32(1e6), [steps] * mask.ndim) <= 2 * DILATIONS

@@ -1,0 +1,1 @@
+"""NIfTI files, pictures, case discovery and recipe files."""

@@ -1,0 +1,100 @@
+"""What a file's name says: its format, its case, and which sequence or mask it holds."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from fuzzyseg.core.conventions import BRATS2018, BRATS2023, BRATS2024, MSD, Convention
+
+VOLUME_SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".img.gz", ".hdr", ".img")
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
+TRUTH_ROLES = ("seg", "label", "mask")
+"""In order of how surely each is a tumour's ground truth."""
+OTHER = "other"
+
+_GAP = r"[\W_]?"
+_ROLE_WORDS = {
+    OTHER: rf"(brain|head|bet|skull){_GAP}mask|mask{_GAP}brain|adc|dwi|swi|bold|t2star\w*|pd",
+    "flair": rf"(t2w?{_GAP})?flair|fla|t2f",
+    "t1ce": rf"t1w?{_GAP}(ce|c|gd|gad|post|contrast)|t1w?\+c|(ce{_GAP})t1w?",
+    "t1": "t1[nw]?",
+    "t2": "t2w?",
+    "seg": "seg|segm|segmentation|dseg",
+    "label": "labels?|truth|gt",
+    "mask": "mask",
+}
+_ROLE = re.compile(
+    r"(?<![^\W_])(?:"
+    + "|".join(f"(?P<{role}>{words})" for role, words in _ROLE_WORDS.items())
+    + r")(?![^\W_])",
+    re.IGNORECASE,
+)
+_CHANNEL = re.compile(r"(.*)_(000\d)")
+_BIDS_SUBJECT = re.compile(r"sub-[^\W_]+(_ses-[^\W_]+)?", re.IGNORECASE)
+_BIDS_CONTRAST = re.compile(r"_ce-(?!no)", re.IGNORECASE)
+_EDITIONS = (
+    (r"brats-gli-\d{5}-1\d\d", BRATS2024),
+    (r"brats-[a-z]{3}-\d{5}-\d{3}", BRATS2023),
+    (r"brats_?(1[789]|20|21|201[789]|202[01])_[a-z\d]+(_\d+)*", BRATS2018),
+    (r"brats_\d{3}(?!\d)", MSD),
+)
+_BRATS2024_SHAPE = (182, 218, 182)
+
+
+@dataclass(frozen=True)
+class Name:
+    case: str  # empty if the name is only a role, as in flair.nii.gz
+    role: str | None = None  # a sequence, one of TRUTH_ROLES, or OTHER
+    channel: int | None = None  # nnU-Net's _0000, whose meaning is in dataset.json
+
+
+def is_volume(path: Path) -> bool:
+    return path.name.lower().endswith(VOLUME_SUFFIXES)
+
+
+def is_picture(path: Path) -> bool:
+    return path.name.lower().endswith(PICTURE_SUFFIXES)
+
+
+def is_stray(path: Path) -> bool:
+    """What macOS and archivers leave beside real files."""
+    return path.name.startswith(".") or path.name == "__MACOSX"
+
+
+def stem(path: Path) -> str:
+    lowered = path.name.lower()
+    suffix = next((s for s in VOLUME_SUFFIXES + PICTURE_SUFFIXES if lowered.endswith(s)), "")
+    return path.name[: len(path.name) - len(suffix)]
+
+
+def parse(text: str) -> Name:
+    """The last word with a meaning decides, as in `T1_AX_POST_GAD_t1c` or `flair_seg`."""
+    if channel := _CHANNEL.fullmatch(text):
+        return Name(channel[1], channel=int(channel[2]))
+    words = list(_ROLE.finditer(text))
+    if not words:
+        return Name(text)
+    role = words[-1].lastgroup
+    if role in TRUTH_ROLES and re.search(r"(desc|label)-brain", text, re.IGNORECASE):
+        role = OTHER
+    if subject := _BIDS_SUBJECT.match(text):
+        return Name(subject[0], "t1ce" if role == "t1" and _BIDS_CONTRAST.search(text) else role)
+    before, after = text[: words[-1].start()], text[words[-1].end() :]
+    return Name((before.strip(" _-.") or after).strip(" _-."), role)
+
+
+def patient_in(text: str) -> str | None:
+    """A BraTS or BIDS identifier, where the name has one."""
+    patterns = (_BIDS_SUBJECT.pattern, *(pattern for pattern, _ in _EDITIONS))
+    found = (re.search(pattern, text, re.IGNORECASE) for pattern in patterns)
+    return next((match[0].lower() for match in found if match), None)
+
+
+def edition_of(path: Path, shape: tuple[int, ...]) -> Convention | None:
+    """The convention of the challenge whose naming the file, or else its folder, follows."""
+    for text in (path.name, path.parent.name):
+        for pattern, convention in _EDITIONS:
+            if re.search(pattern, text, re.IGNORECASE):
+                is_2024 = convention is BRATS2023 and shape == _BRATS2024_SHAPE
+                return BRATS2024 if is_2024 and "gli" in text.lower() else convention
+    return None

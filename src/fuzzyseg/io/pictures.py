@@ -1,0 +1,87 @@
+"""2-D pictures. They are read as they appear on screen, and have no millimetres."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, PngImagePlugin
+
+from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.errors import InputError
+
+MOST_PIXELS = 64_000_000
+_MARK = "fuzzyseg labels"
+_FORMATS = ("JPEG", "PNG", "TIFF", "BMP")
+_DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
+
+
+def read_picture(path: Path) -> Array:
+    with _opened(path) as picture:
+        return _grey(ImageOps.exif_transpose(picture))
+
+
+def read_label_picture(path: Path) -> Array:
+    """Like `read_picture`, but a colour palette's indices are the labels."""
+    with _opened(path) as picture:
+        upright = ImageOps.exif_transpose(picture)
+        if upright.mode == "P":
+            colors = np.asarray(upright.convert("RGB"))
+            if (colors != colors[..., :1]).any():
+                return np.array(upright) * (_grey(upright) > 0)
+        return _grey(upright)
+
+
+def is_lossy(path: Path) -> bool:
+    with _opened(path) as picture:
+        return picture.format == "JPEG"
+
+
+def recorded_convention(path: Path) -> str | None:
+    with _opened(path) as picture:
+        return picture.info.get(_MARK)
+
+
+def encode_labels(labels: Array, convention: str | None) -> bytes:
+    """A PNG. A plain mask is 0 and 255, so that any viewer shows it."""
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text(_MARK, convention or "unknown")
+    pixels = labels * np.uint8(255) if labels.max() <= 1 and convention == "binary" else labels
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, "PNG", pnginfo=notes)
+    return content.getvalue()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
+    too_large = InputError(f"{path.name} claims more than the limit of {MOST_PIXELS:,} pixels.")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
+            picture = Image.open(path, formats=_FORMATS)
+        with picture:
+            if picture.width * picture.height > MOST_PIXELS:
+                raise too_large
+            if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:
+                raise InputError(f"{path.name} is a stack of pictures; save a volume as NIfTI.")
+            yield picture
+    except Image.DecompressionBombError:
+        raise too_large from None
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"{path.name} cannot be opened: {error.strerror}.") from None
+    except (OSError, SyntaxError) as error:  # Pillow raises SyntaxError for a broken PNG chunk
+        cause = "is empty" if not path.stat().st_size else "is damaged, truncated or not a picture"
+        raise InputError(f"{path.name} {cause}.") from error
+
+
+def _grey(picture: Image.Image) -> Array:
+    if picture.mode in _DEEP_MODES:
+        pixels = np.asarray(picture)
+        return pixels.astype(pixels.dtype.newbyteorder("="))
+    if picture.has_transparency_data:
+        # Transparent pixels can hide any colour, and a scan's background is black.
+        black = Image.new("RGBA", picture.size, "black")
+        picture = Image.alpha_composite(black, picture.convert("RGBA"))
+    return np.array(picture.convert("L"))

@@ -1,0 +1,1 @@
+"""A scan, a recipe, and the one way to run a recipe on a scan."""

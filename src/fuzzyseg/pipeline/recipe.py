@@ -1,0 +1,97 @@
+"""Everything that decides a result, apart from the scan."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Self
+
+from pydantic import SerializeAsAny, model_validator
+
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.preprocessing.steps import Preprocessing
+from fuzzyseg.core.settings import Settings, setting
+from fuzzyseg.core.tumor.cleanup import Cleanup
+from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.methods import DEFAULT_METHOD, Preset, method_named
+from fuzzyseg.pipeline.scan import Scan
+
+
+class CaseChoices(Settings):
+    """Clicks, which mean something on one scan only and are ignored on any other."""
+
+    case_id: str
+    checksum: int
+    clusters: tuple[int, ...] | None = None  # from 1, darkest first; None means the brightest
+    hints: tuple[Hint, ...] = ()
+    from_nothing: bool = False  # the hints start from an empty mask, not the method's
+
+
+class Recipe(Settings):
+    method: str
+    settings: SerializeAsAny[Settings]
+    preprocessing: Preprocessing
+    cleanup: Cleanup
+    seed: int = setting(
+        0, "Seed", "The same seed gives the same voxels.", low=0, high=2**31 - 1, advanced=True
+    )
+    position_weight: float = setting(
+        0.0,
+        "Position weight",
+        "Cluster on voxel position too. At 1, the width of a brain counts as much as the whole "
+        "intensity range.",
+        low=0,
+        high=10,
+        advanced=True,
+    )
+    # Empty means all that the scan has for `auto`, and the first of these for the other methods.
+    sequences: tuple[Literal["flair", "t2", "t1ce", "t1", "image"], ...] = ()
+    this_case_only: CaseChoices | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
+        """Whatever is left out takes the method's default."""
+        method = method_named(str(values.get("method", DEFAULT_METHOD)))
+        defaults = {
+            "settings": method.settings(),
+            "preprocessing": method.default.preprocessing,
+            "cleanup": method.default.cleanup,
+        }
+        parts = {name: _merged(name, part, values.get(name, {})) for name, part in defaults.items()}
+        return {**values, "method": method.name, **parts}
+
+    @classmethod
+    def of(cls, method: str = DEFAULT_METHOD, **settings: Any) -> Self:
+        """The method's default pipeline, with any of its own settings changed."""
+        return cls(**{"method": method, "settings": settings})  # type: ignore[arg-type,unused-ignore]
+
+    @classmethod
+    def published(cls, method: str) -> Self:
+        """The whole pipeline of the method's paper."""
+        preset: Preset | None = method_named(method).published
+        if preset is None:
+            raise InputError(f"The method '{method}' comes from no paper, so it has no preset.")
+        recipe = cls.of(method, **preset.settings)
+        return recipe.replace(preprocessing=preset.preprocessing, cleanup=preset.cleanup)
+
+    def with_settings(self, **changes: Any) -> Self:
+        return self.replace(settings=self.settings.replace(**changes))
+
+    def choices_for(self, scan: Scan) -> CaseChoices | None:
+        choices = self.this_case_only
+        return choices if choices and choices.checksum == scan.checksum else None
+
+    def with_choices(self, scan: Scan, **changes: Any) -> Self:
+        """Set `clusters`, `hints` or `from_nothing` for this scan."""
+        blank = CaseChoices(case_id=scan.case_id, checksum=scan.checksum)
+        choices = (self.choices_for(scan) or blank).replace(**changes)
+        return self.replace(this_case_only=None if choices == blank else choices)
+
+
+def _merged(name: str, default: Settings, given: object) -> Settings:
+    if isinstance(given, Mapping):
+        return default.replace(**given)
+    if type(given) is not type(default):
+        raise InputError(
+            f"The recipe's '{name}' must be a table of {type(default).__name__} values."
+        )
+    assert isinstance(given, Settings)
+    return given

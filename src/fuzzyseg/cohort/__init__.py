@@ -1,0 +1,1 @@
+"""Many cases at once: batch runs, reports, tuning and classification."""

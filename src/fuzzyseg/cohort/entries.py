@@ -1,0 +1,83 @@
+"""What a batch compares: recipes to run, and folders of other tools' predictions."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import fuzzyseg
+from fuzzyseg.cohort.folder import CORRECTIONS
+from fuzzyseg.core.conventions import Convention
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.io import names
+from fuzzyseg.io.discovery import unwrapped, walk
+from fuzzyseg.pipeline.recipe import Recipe
+
+
+@dataclass(frozen=True)
+class Options:
+    resample: bool = False
+    truth_convention: Convention | None = None
+    prediction_convention: Convention | None = None
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One column of the comparison: a recipe, or else a folder of predictions."""
+
+    name: str
+    recipe: Recipe | None = None
+    predictions: Path | None = None
+    files: dict[str, list[Path]] = field(default_factory=dict)  # predictions, by case
+
+    def plan(self, options: Options) -> dict[str, Any]:
+        """All that decides this entry's rows, apart from the files."""
+        plan: dict[str, Any] = {"fuzzyseg": fuzzyseg.__version__, "resample": options.resample}
+        plan["truth_convention"] = options.truth_convention and options.truth_convention.name
+        if self.recipe:
+            return plan | {"recipe": self.recipe.model_dump(mode="json")}
+        convention = options.prediction_convention and options.prediction_convention.name
+        return plan | {"predictions": self.name, "prediction_convention": convention}
+
+    def prediction(self, case_id: str) -> Path:
+        found = self.files.get(case_id.casefold(), [])
+        if len(found) != 1:
+            cause = (
+                " and ".join(path.name for path in found) + " both fit" if found else "none fits"
+            )
+            raise InputError(
+                f"One prediction in {self.name} must be named for this case, but {cause}."
+            )
+        return found[0]
+
+
+def prediction_entry(folder: Path, case_ids: Iterable[str]) -> Entry:
+    """A file belongs to the longest case ID that its name starts with, up to a separator."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder of predictions.")
+    known = {case_id.casefold() for case_id in case_ids}
+    files: dict[str, list[Path]] = {}
+    for _, found in walk(folder.absolute()):
+        for file in found:
+            name = names.stem(file).casefold()
+            # x_pred belongs to x, but x_2 is another case.
+            ends = [
+                at
+                for at, char in enumerate(name)
+                if char in "_-. " and name[at + 1 :][:1].isalpha()
+            ]
+            if case := next((name[:at] for at in (None, *ends[::-1]) if name[:at] in known), None):
+                files.setdefault(case, []).append(unwrapped(file))
+    return Entry(folder.resolve().name, predictions=folder, files=files)
+
+
+def check_names(entries: Iterable[Entry]) -> None:
+    taken = {CORRECTIONS, "scores.csv", "report.html"}
+    for entry in entries:
+        name = entry.name.casefold()
+        if name in taken or name.startswith(".") or not name or Path(name).name != name:
+            raise InputError(
+                f"The name '{entry.name}' is reserved or used twice in this batch; "
+                "rename the recipe file or the folder."
+            )
+        taken.add(name)

@@ -1,0 +1,74 @@
+"""What the classifier sees of each case, and which cases are copies of each other."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from skimage.transform import resize
+
+from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.evaluation.statistics import STATISTICS
+from fuzzyseg.core.imaging import gaussian
+from fuzzyseg.core.kernels import in_parallel
+from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.io.cases import read_scan
+from fuzzyseg.io.discovery import CaseFiles
+from fuzzyseg.pipeline.measure import statistics_on
+from fuzzyseg.pipeline.prepare import finite
+from fuzzyseg.pipeline.recipe import Recipe
+from fuzzyseg.pipeline.run import run
+from fuzzyseg.pipeline.scan import Scan
+
+_THUMBNAIL = (64, 64)
+_COPY_CORRELATION = 0.97
+
+
+@dataclass(frozen=True)
+class Measured:
+    case_id: str
+    statistics: list[float]  # in the order of STATISTICS
+    detail: Array  # a unit vector that survives resizing and recompression
+
+
+def measure_cases(
+    cases: Sequence[CaseFiles], recipe: Recipe, resample: bool = False
+) -> tuple[list[Measured], dict[str, str]]:
+    """The cases with a measurable tumour, and for each of the others the reason why not."""
+    measured: dict[str, Measured] = {}
+    failed: dict[str, str] = {}
+
+    def measure(case: CaseFiles) -> None:
+        try:
+            with quietly():
+                measured[case.case_id] = _measure(read_scan(case, resample=resample), recipe)
+        except InputError as error:
+            failed[case.case_id] = str(error)
+        report("Measuring tumours", (len(measured) + len(failed)) / len(cases))
+
+    in_parallel(measure, cases)
+    ordered = [measured[case.case_id] for case in cases if case.case_id in measured]
+    return ordered, dict(sorted(failed.items()))
+
+
+def duplicate_groups(measured: Sequence[Measured]) -> Array:
+    """One number for each case, shared by copies of the same image."""
+    details = np.stack([each.detail for each in measured])
+    return connected_components(details @ details.T > _COPY_CORRELATION, directed=False)[1]
+
+
+def _measure(scan: Scan, recipe: Recipe) -> Measured:
+    values = statistics_on(scan)(run(scan, recipe).labels != 0)
+    defined = [value for name in STATISTICS if (value := values[name]) is not None]
+    if len(defined) < len(STATISTICS):
+        raise InputError("No tumour was found, or it is too small or uniform to measure.")
+    return Measured(scan.case_id, defined, fine_detail(scan.sequences[scan.primary]))
+
+
+def fine_detail(image: Array) -> Array:
+    """A thumbnail less its blur, since all heads look alike from afar."""
+    plane = finite(image[len(image) // 2] if image.ndim == 3 else image).astype(float)
+    small = resize(plane - plane.min(), _THUMBNAIL, anti_aliasing=True)
+    detail = (small - gaussian(small, 1.5, (1, 1), np.ones(_THUMBNAIL, bool))).ravel()
+    return (detail / max(np.linalg.norm(detail), 1e-12)).astype(np.float32)

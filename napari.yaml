@@ -1,0 +1,1 @@
+src/fuzzyseg/napari.yaml

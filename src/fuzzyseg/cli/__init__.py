@@ -1,0 +1,33 @@
+"""The `fuzzyseg` command. Each command's module imports its work only when it runs."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from fuzzyseg.cli import batch, classify, methods, score, segment, tune, view
+from fuzzyseg.core.errors import InputError, explain
+
+_COMMANDS = (view, segment, score, batch, tune, classify, methods)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Exit status: 0 done, 1 bad input or a failed case, 2 usage, 130 interrupted."""
+    parser = argparse.ArgumentParser(
+        prog="fuzzyseg",
+        description="Segment brain tumours in MRI by fuzzy clustering. For research only.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for module in _COMMANDS:
+        name, summary = module.__name__.rpartition(".")[2], module.__doc__
+        command = commands.add_parser(name, help=summary, description=summary)
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    arguments = parser.parse_args(argv)
+    try:
+        return int(arguments.run(arguments))
+    except (InputError, OSError, MemoryError) as error:
+        print(f"fuzzyseg: {explain(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("fuzzyseg: Interrupted.", file=sys.stderr)
+        return 130

@@ -1,0 +1,36 @@
+"""`fuzzyseg view`."""
+
+import gc
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import napari
+
+from fuzzyseg.core.errors import InputError
+
+
+def launch(paths: Sequence[Path]) -> None:
+    open_viewer(paths)
+    # A full collection of napari's start-up objects would freeze the window for a moment, on
+    # whichever thread happened to trigger it.
+    gc.freeze()
+    napari.run()
+
+
+def open_viewer(paths: Sequence[Path]) -> tuple[Any, Any]:
+    """The viewer and its panel. The files open in the background."""
+    try:
+        from fuzzyseg.plugin.docks import Panel
+    except ImportError as error:
+        raise InputError(
+            f"The viewer needs Qt: install fuzzyseg's 'gui' extra ({error})."
+        ) from None
+    viewer = napari.Viewer(title="fuzzyseg")
+    panel = Panel(viewer)
+    viewer.window.add_dock_widget(panel, name="fuzzyseg")
+    if paths:
+        panel.files.open_paths(paths)
+    else:
+        panel.files.open_phantom()
+    return viewer, panel

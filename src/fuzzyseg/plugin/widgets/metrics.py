@@ -1,0 +1,151 @@
+"""Scores against ground truth: one layer in detail, or many side by side."""
+
+from collections.abc import Callable
+from typing import Any
+
+from qtpy.QtWidgets import QTabWidget
+
+from fuzzyseg.core.conventions import CONVENTIONS
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.evaluation.scores import SCORE_TITLES, Scores, format_score
+from fuzzyseg.core.progress import report
+from fuzzyseg.pipeline.labels import LabelMap, compare, conventions_for
+from fuzzyseg.plugin import aids, display
+from fuzzyseg.plugin.cases import labels_loader
+from fuzzyseg.plugin.tags import tag_of
+from fuzzyseg.plugin.widgets.comparison import Comparison
+from fuzzyseg.plugin.widgets.page import Page
+from fuzzyseg.plugin.widgets.parts import Choice, Table, column, folded, labelled, row
+from fuzzyseg.plugin.workspace import Workspace
+
+_REGIONS = {"Whole tumour": "WT", "Core": "TC", "Enhancing": "ET"}
+
+
+class MetricsPage(Page):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.prediction = Choice("Any Labels layer of this case: a result, a file or a drawing.")
+        self.truth = Choice("What the prediction is judged against.")
+        conventions = {"From the file": None, **CONVENTIONS}
+        self.prediction_convention = Choice("What the prediction's values mean.", conventions)
+        self.truth_convention = Choice("What the truth's values mean.", conventions)
+        self.overlay = Choice(
+            "Colour the voxels: green true positive, red false positive, blue false negative.",
+            {"None": None, **_REGIONS},
+        )
+        self.overlay.activated.connect(self.guarded(self.score))
+        self._picked: set[Choice] = set()  # by the user, so not to be changed by us
+        for choice in (self.prediction, self.truth):
+            choice.activated.connect(lambda _, choice=choice: self._picked.add(choice))
+        self._shown: tuple[object, object] = (None, None)
+        self.scores: Scores = {}
+        self.table = Table("WT is the whole tumour, TC its core, ET the enhancing part.", False)
+        self.table.hide()
+        self.comparison = Comparison(self, _REGIONS)
+        self.tabs = QTabWidget()
+        detail = column(labelled("Overlay", self.overlay), self.table)
+        detail.layout().addStretch(1)
+        self.tabs.addTab(detail, "One layer")
+        self.tabs.addTab(self.comparison, "Comparison")
+        self.score_button = self.starter(
+            "Score", "Also adds the layer to the comparison.", self.score
+        )
+        self.run_all_button = self.starter(
+            "Run all",
+            "Run every method with its current settings, and compare them.",
+            self._run_all,
+        )
+        body = [
+            labelled("Prediction", self.prediction),
+            labelled("Truth", self.truth),
+            folded(
+                "Label conventions",
+                labelled("Prediction", self.prediction_convention),
+                labelled("Truth", self.truth_convention),
+            ),
+            self.tabs,
+        ]
+        self.lay_out(body, [row(self.score_button, self.run_all_button)])
+
+    def refresh(self) -> None:
+        super().refresh()
+        workspace, case = self.workspace, self.workspace.current()
+        layers = workspace.labels_for(case) if case else []
+        newest = case and workspace.prediction_for(case)
+        key = case and case.case.key
+        if key != self._shown[0]:  # no figure may outlive its patient
+            self._picked.clear()
+            self.table.hide()
+            self.comparison.clear()
+            self.prediction_convention.select(None)
+            self.truth_convention.select(None)
+            self.say("")
+        if (newest and newest.unique_id) != self._shown[1]:
+            self._picked.discard(self.prediction)
+        self._shown = (key, newest and newest.unique_id)
+        for choice, default in (
+            (self.prediction, newest),
+            (self.truth, case and workspace.truth_for(case)),
+        ):
+            chosen = choice.value if choice in self._picked and choice.value in layers else default
+            choice.offer((layer.name, layer) for layer in layers)
+            choice.select(chosen)
+
+    def truth_loader(self) -> Callable[[], LabelMap] | None:
+        layer = self.truth.value
+        return layer and labels_loader(layer, self.truth_convention.value)
+
+    def score(self) -> None:
+        case, layer = self.workspace.required(), self.prediction.value
+        load_truth, region = self.truth_loader(), self.overlay.value
+        if layer is None:
+            raise InputError("There is no prediction to score; press Run on the Segment page.")
+        if load_truth is None:
+            raise InputError(
+                "There is no ground truth; open it with Open file, or choose it above."
+            )
+        if layer is self.truth.value:
+            raise InputError(
+                f"{layer.name} is both prediction and truth, which would prove nothing."
+            )
+        load = labels_loader(layer, self.prediction_convention.value)
+
+        def work() -> tuple[Scores, Any]:
+            report("Scoring", 0.0)
+            prediction, truth = load(), load_truth()
+            scores = compare(prediction, truth)
+            if region not in scores:
+                return scores, None
+            predicted, true = conventions_for(prediction, truth)
+            masks = predicted.mask(prediction.labels, region), true.mask(truth.labels, region)
+            return scores, aids.error_layer(*masks, case.case, prediction.grid)
+
+        def done(outcome: tuple[Scores, Any]) -> None:
+            self._show_scores(outcome[0])
+            self.comparison.add(case.case, layer, outcome[0])
+            if outcome[1]:
+                display.show(self.workspace, outcome[1])
+            else:
+                display.remove(self.workspace, aids.ERRORS)
+            tag = tag_of(layer)
+            self.say(
+                f"Scored {layer.name}" + (", fitted to this scan." if tag and tag.fitted else "."),
+                f"There is no {region} to colour." if region and not outcome[1] else "",
+            )
+
+        self.jobs.start(work, done)
+
+    def _show_scores(self, scores: Scores) -> None:
+        self.scores = scores
+        rows = [
+            (SCORE_TITLES[name], *(format_score(name, each[name]) for each in scores.values()))
+            for name in scores["WT"]
+        ]
+        if "truth_px" in scores["WT"]:
+            rows = [(title.replace("(mm)", "(pixels)"), *cells) for title, *cells in rows]
+        self.table.fill(("Score", *scores), rows, lambda *_: "", most_rows=len(rows))
+        self.table.show()
+
+    def _run_all(self) -> None:
+        self.tabs.setCurrentWidget(self.comparison)
+        self.comparison.run_all(self.truth_loader())

@@ -1,0 +1,134 @@
+"""Choose a method, press Run."""
+
+from collections.abc import Callable
+
+import numpy as np
+from qtpy.QtCore import QTimer
+
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.progress import report
+from fuzzyseg.methods import Auto
+from fuzzyseg.pipeline.labels import LabelMap, dice_by_region
+from fuzzyseg.pipeline.preview import preview_slice
+from fuzzyseg.pipeline.result import Result
+from fuzzyseg.plugin import display
+from fuzzyseg.plugin.aids import cluster_layer, membership_layer
+from fuzzyseg.plugin.cases import labels_loader
+from fuzzyseg.plugin.jobs import Jobs
+from fuzzyseg.plugin.layers import GREEN, LayerData
+from fuzzyseg.plugin.tags import tag_of
+from fuzzyseg.plugin.views import current_slice, go_to_tumor
+from fuzzyseg.plugin.widgets.ica import IcaSection
+from fuzzyseg.plugin.widgets.page import Page
+from fuzzyseg.plugin.widgets.parts import checkbox, row
+from fuzzyseg.plugin.widgets.recipe_editor import RecipeEditor
+from fuzzyseg.plugin.workspace import Workspace
+
+PREVIEW = "preview"
+_PREVIEW_DELAY = 30  # ms; a held key or a dragged slider makes one preview, not dozens
+
+
+class SegmentPage(Page):
+    def __init__(self, workspace: Workspace, method: str | None = None) -> None:
+        super().__init__(workspace)
+        self.editor = RecipeEditor(self, method)
+        self.ica = IcaSection(self)
+        self.preview = checkbox("Live preview", "Outline the result on this slice as you edit.")
+        self.clusters = checkbox("Cluster map", "Also add a layer of all the clusters.")
+        self.membership = checkbox("Membership", "Also add how surely each voxel is tumour, 0–1.")
+        self.run_button = self.starter("Run", "Segment the current case.", self.run)
+
+        self.previews, self._soon = Jobs(self), QTimer(self)
+        self.previews.failed.connect(self.show_error)
+        self._soon.setSingleShot(True)
+        self._soon.timeout.connect(self.guarded(self._preview))
+        self.preview.toggled.connect(self._schedule_preview)
+        workspace.view_changed.connect(self._schedule_preview)
+        workspace.recipe_changed.connect(self._follow_recipe)
+        options = row(self.preview, self.clusters, self.membership)
+        self.lay_out([self.editor, self.ica], [options, self.run_button])
+        self._follow_recipe()
+
+    def run(self) -> None:
+        workspace, case = self.workspace, self.workspace.required()
+        recipe, access = case.pinned(self.editor.recipe), workspace.pipeline(case, fresh=True)
+        truth = workspace.truth_for(case)
+        load_truth = labels_loader(truth) if truth else None
+        extras = [
+            make
+            for make, box in ((cluster_layer, self.clusters), (membership_layer, self.membership))
+            if box.isChecked() and box.isEnabled()
+        ]
+
+        def work() -> tuple[LayerData, list[str]]:
+            with access() as pipeline:
+                result = pipeline.run(recipe)
+            for make in extras:
+                report("Adding layers", 1.0, make(result, case.case))
+            return display.result_layer(result, case.case), describe(result, load_truth)
+
+        def on_detail(detail: object) -> None:
+            if not self.ica.plot(detail) and isinstance(detail, tuple):
+                display.show(workspace, detail)
+
+        self.ica.chart.clear()
+        self.jobs.start(work, lambda outcome: self._finish(*outcome), on_detail)
+
+    def _finish(self, layer_data: LayerData, sentences: list[str]) -> None:
+        layer, viewer = display.show(self.workspace, layer_data), self.workspace.viewer
+        shown, tag = current_slice(viewer, layer), tag_of(layer)
+        if (
+            layer.visible
+            and shown
+            and not layer.data.take(shown[1], shown[0]).any()
+            and layer.data.any()
+        ):
+            go_to_tumor(viewer, layer)
+        fitted = (
+            "These settings were fitted to this scan's ground truth." if tag and tag.fitted else ""
+        )
+        self.say(*sentences, fitted)
+
+    def _follow_recipe(self) -> None:
+        clusters = not isinstance(self.editor.recipe.settings, Auto)
+        self.preview.setEnabled(clusters)
+        self.clusters.setEnabled(clusters)
+        self.ica.setVisible(self.editor.name == IcaSection.METHOD)
+        self._schedule_preview()
+
+    def _schedule_preview(self) -> None:
+        if self.preview.isChecked() or self.sender() is self.preview:
+            self._soon.start(_PREVIEW_DELAY)
+
+    def _preview(self) -> None:
+        workspace, case = self.workspace, self.workspace.current()
+        shown = case and (
+            current_slice(workspace.viewer, case.primary) if case.primary.ndim > 2 else (0, 0)
+        )
+        if not (case and shown and self.preview.isChecked() and self.preview.isEnabled()):
+            self.previews.cancel()
+            display.remove(workspace, PREVIEW)
+            return
+        recipe, access, grid = self.editor.recipe, workspace.pipeline(case), case.grid
+
+        def work() -> LayerData:
+            with access() as pipeline:
+                mask = plane = preview_slice(pipeline, recipe, *shown)
+            if len(grid.shape) == 3:
+                mask = np.zeros(grid.shape, np.uint8)
+                np.moveaxis(mask, shown[0], 0)[shown[1]] = plane
+            return display.mask_layer(mask, PREVIEW, case.case, grid, GREEN)
+
+        self.previews.start(work, lambda layer_data: display.show(workspace, layer_data))
+
+
+def describe(result: Result, load_truth: Callable[[], LabelMap] | None) -> list[str]:
+    """Sizes, time, Dice where there is ground truth, and all that the method had to say."""
+    sentences = [f"{result.summary()}, in {result.seconds:.2f} s."]
+    if load_truth:
+        try:
+            scores = dice_by_region(LabelMap.of(result), load_truth()).items()
+            sentences.append(f"Dice: {', '.join(f'{name} {each:.3f}' for name, each in scores)}.")
+        except InputError as error:
+            sentences.append(f"Not scored: {error}")
+    return [*sentences, *result.notes, *(f"Check: {flag}" for flag in result.flags)]

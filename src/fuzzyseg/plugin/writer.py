@@ -1,0 +1,46 @@
+"""Saving a Labels layer onto the voxels of the file that it lies on."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.io.label_files import whole_labels, write_labels
+from fuzzyseg.pipeline.grid import Grid
+from fuzzyseg.pipeline.labels import values_in
+from fuzzyseg.plugin.tags import KEY, Role, Tag, checksum, grid_from_geometry, lies_on
+
+
+def write(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
+    return [str(save_layer(Path(path), data, meta))]
+
+
+def save_layer(
+    path: Path,
+    data: Any,
+    state: Mapping[str, Any],
+    inputs: Iterable[Path] = (),
+    force: bool = False,
+) -> Path:
+    """`state` is a layer's attributes, as napari hands them to a writer."""
+    stored = np.asarray(data[0] if state.get("multiscale") else data)
+    tag = state.get("metadata", {}).get(KEY)
+    if not isinstance(tag, Tag):
+        grid = grid_from_geometry(stored.shape, {"scale": 1, "translate": 0, **state})
+        tag = Tag(Role.LABELS, None, grid or Grid(stored.shape))
+    elif (
+        tag.grid.header is not None
+        and "scale" in state
+        and not lies_on(tag.grid, stored.shape, state)
+    ):
+        raise InputError("This layer has been moved or resized, so it no longer lies on its scan.")
+    labels = whole_labels(stored, "The layer")
+    values = values_in(labels)
+    fitting = [each for each in tag.conventions(values) if each.allows(values)]
+    convention = fitting[0] if len(fitting) == 1 else None
+    protected = [*inputs, *([tag.source] if tag.source and tag.role is Role.TRUTH else [])]
+    written = write_labels(path, labels, tag.grid, convention, inputs=protected, force=force)
+    tag.safe = checksum(stored)
+    return written

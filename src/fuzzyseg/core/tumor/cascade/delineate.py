@@ -1,30 +1,29 @@
-"""Draw a first outline by two-cluster clustering in a band round the seed."""
+"""Draw a first outline with two clusters, normal and abnormal, in a band round the seed."""
 
-from fuzzyseg.core.arrays import Array, Mask
+from fuzzyseg.core.arrays import Mask
 from fuzzyseg.core.clustering import Clusterer
-from fuzzyseg.core.imaging import dilate, fill_holes, gaussian, opening
+from fuzzyseg.core.imaging import dilate, gaussian, quantiles
 from fuzzyseg.core.tumor.cascade.contrast import SATURATION, abnormality
 from fuzzyseg.core.tumor.cascade.grid import View
-from fuzzyseg.core.tumor.cascade.regions import touching, two_levels
+from fuzzyseg.core.tumor.cascade.regions import solid, two_levels
 
 _BAND = 10.0  # mm; holds about as much normal tissue as tumour, so neither cluster is swamped
 _ROUNDS = 3
 _BLUR = 1.5  # mm
-_FLOOR = -0.5  # SD; fluid must not become a cluster of its own
-_BRIDGE = 2.0  # mm; the radius of the thinnest link through which the tumour may spread
+_DARKEST = -0.5  # SD; fluid must not become a cluster of its own
+_CORTEX_QUANTILE = 0.95
+_HIGHEST_LEVEL = 0.8  # between the two clusters' centres
 
 
-def delineate(view: View, seed: Mask, edge_level: float, cluster: Clusterer) -> Mask:
-    blend = gaussian(abnormality(view), _BLUR, view.spacing, view.brain).clip(_FLOOR, SATURATION)
+def delineate(view: View, seed: Mask, normal: Mask, edge_level: float, cluster: Clusterer) -> Mask:
+    blend = gaussian(abnormality(view), _BLUR, view.spacing, view.brain).clip(_DARKEST, SATURATION)
+    # Round a faint tumour the clusters would drift down to grey and white matter, and the outline
+    # would run along the cortex. So the edge stays above nearly all normal tissue.
+    cortex = quantiles(blend[normal], (_CORTEX_QUANTILE,))[0] if normal.any() else _DARKEST
     tumor = seed
     for _ in range(_ROUNDS):
         band = dilate(tumor, _BAND, view.spacing) & view.brain
-        normal, abnormal = two_levels(blend[band], cluster)
-        tumor = solid(band & (blend > normal + edge_level * (abnormal - normal)), tumor, view)
+        dark, bright = two_levels(blend[band], cluster)
+        level = max(edge_level, min((cortex - dark) / (bright - dark), _HIGHEST_LEVEL))
+        tumor = solid(band & (blend > dark + level * (bright - dark)), tumor, view)
     return tumor
-
-
-def solid(candidates: Array, seed: Mask, view: View) -> Mask:
-    """The candidates firmly joined to the seed, with holes filled; the seed if there are none."""
-    joined = touching(opening(candidates, max(_BRIDGE, min(view.spacing)), view.spacing), seed)
-    return fill_holes(joined) & view.brain if joined.any() else seed

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
-from fuzzyseg.core.imaging import components, dilate, gaussian
+from fuzzyseg.core.imaging import components, dilate, erode, gaussian
 from fuzzyseg.core.tumor.cascade.contrast import suspicion
 from fuzzyseg.core.tumor.cascade.grid import View
 from fuzzyseg.core.tumor.cascade.regions import touching
 from fuzzyseg.core.tumor.cascade.symmetry import reflect
 
 _BLUR = 4.0  # mm; wider than cortex, vessels and the lining of the ventricles
+_RIND = 4.0  # mm under the surface, where dura and what is left of the skull are bright
 _SEED_LEVEL = 0.5  # of the peak
-_HALO_LEVEL = 0.3
+_HALO_LEVEL = 0.3  # of the peak
 _HALO_MARGIN = 4.0  # mm
 
 
@@ -27,7 +28,8 @@ class Location:
 
 
 def locate(view: View, midplane: Array, symmetry: float) -> Location:
-    salience = gaussian(suspicion(view) * view.brain, _BLUR, view.spacing) * view.brain
+    suspect = suspicion(view) * erode(view.brain, _RIND, view.spacing)
+    salience = gaussian(suspect, _BLUR, view.spacing) * view.brain
     if symmetry:
         salience -= symmetry * reflect(salience, view.brain, midplane, view.spacing)
     bright = salience > _SEED_LEVEL * salience.max()

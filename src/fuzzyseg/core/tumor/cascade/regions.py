@@ -4,10 +4,23 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.clustering import Clusterer
-from fuzzyseg.core.imaging import components
-from fuzzyseg.core.tumor.cascade.grid import thinned
+from fuzzyseg.core.imaging import components, fill_holes, opening
+from fuzzyseg.core.tumor.cascade.enclosure import enclosure
+from fuzzyseg.core.tumor.cascade.grid import View, thinned
 
 _SAMPLES = 20_000
+_BRIDGE = 2.0  # mm; the radius of the thinnest link through which the tumour may spread
+_CAVITY = 0.75  # enclosure
+
+
+def solid(candidates: Mask, seed: Mask, view: View) -> Mask:
+    """The candidates firmly joined to the seed, with cavities filled; else the seed itself."""
+    joined = touching(opening(candidates, max(_BRIDGE, min(view.spacing)), view.spacing), seed)
+    if not joined.any():
+        return seed
+    box = view.box_around(joined, 0)
+    joined[box] |= enclosure(joined[box]) > _CAVITY
+    return fill_holes(joined) & view.brain
 
 
 def touching(mask: Mask, seed: Mask) -> Mask:

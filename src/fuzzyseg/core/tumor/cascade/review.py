@@ -5,14 +5,15 @@ from collections.abc import Collection
 import numpy as np
 
 from fuzzyseg.core.arrays import Mask
-from fuzzyseg.core.imaging import components
+from fuzzyseg.core.imaging import components, dilate
 from fuzzyseg.core.tumor.cascade.grid import View
 from fuzzyseg.core.tumor.cascade.subdivide import Parts
 
 _TITLES = {"flair": "FLAIR", "t1": "T1", "t1ce": "T1ce", "t2": "T2", "image": "The image"}
-_FAINT = 2.0  # SD
+_FAINT = 2.5  # SD
 _LEAST_AGREEMENT = 0.8  # Dice of the first and the refined outline
 _LARGEST_SHARE = 0.25  # of the brain
+_SAME_FOCUS = 2.0  # mm; parts that meet when grown by this are one focus
 _SMALLEST = 3.0  # mL
 
 
@@ -45,12 +46,12 @@ def outline_flags(view: View, first: Mask, tumor: Mask, contrast: float) -> list
         flags.append("The region fills over a quarter of the brain, so it may hold normal tissue.")
     if size * view.voxel_ml < _SMALLEST:
         flags.append(f"The region is under {_SMALLEST:g} mL, so it may be another kind of lesion.")
-    if (count := len(components(tumor)[1]) - 1) > 1:
+    if (count := len(components(dilate(tumor, _SAME_FOCUS, view.spacing))[1]) - 1) > 1:
         flags.append(f"There are {count} separate foci; check that each one is tumour.")
     return flags
 
 
 def part_flags(parts: Parts) -> list[str]:
-    if not parts.guessed:
+    if not parts.estimated:
         return []
     return ["No enhancing rim outlines the core, so the core is only an estimate."]

@@ -14,7 +14,7 @@ from fuzzyseg.core.tumor.cascade.delineate import delineate
 from fuzzyseg.core.tumor.cascade.foci import further_foci
 from fuzzyseg.core.tumor.cascade.grid import View, block_shape, coarsen, enlarge, fine_box
 from fuzzyseg.core.tumor.cascade.locate import Location, locate, normal_tissue
-from fuzzyseg.core.tumor.cascade.refine import refine, sharpen
+from fuzzyseg.core.tumor.cascade.refine import CERTAIN, SURROUND, refine, sharpen
 from fuzzyseg.core.tumor.cascade.settings import CascadeSettings
 from fuzzyseg.core.tumor.cascade.standardize import fit_baseline
 from fuzzyseg.core.tumor.cascade.subdivide import subdivide
@@ -24,7 +24,6 @@ from fuzzyseg.core.tumor.finding import Finding
 _SEQUENCES = ("flair", "t2", "t1ce", "t1")
 _COARSE_MARGIN = 30.0  # mm
 _FINE_MARGIN = 6.0  # mm
-_D0 = 1
 
 
 def find_tumor(
@@ -43,15 +42,16 @@ def find_tumor(
     named = {"flair": sequences["image"]} if "image" in sequences else sequences
     shape, head = brain.shape, bounding_box(brain)
     images = {name: named[name][head] for name in _SEQUENCES if name in named}
-    brain, cluster = brain[head], _quiet(cluster)
+    brain, cluster = brain[head], quietly()(cluster)
 
     report("Locating the tumour", 0.0)
     raw = coarsen(images, brain, spacing)
-    view = fit_baseline(raw, raw.brain, min(settings.bias_degree, _D0)).of(raw)
+    view = fit_baseline(raw, raw.brain, 0).of(raw)
     notes = review.sequence_notes(sequences, view.images)
     if not view.images:
         return _nothing(shape, view, notes)
     midplane = fit_midplane(view)
+    # A first look shows which tissue to leave out, lest a large tumour be taken for shading.
     normal = normal_tissue(view, locate(view, midplane, settings.symmetry))
     baseline = fit_baseline(raw, normal, settings.bias_degree)
     view = baseline.of(raw)
@@ -60,7 +60,8 @@ def find_tumor(
         return _nothing(shape, view, notes)
 
     report("Delineating the tumour", 0.3)
-    first, tumor = _outline(view, location, settings, cluster)
+    normal = normal_tissue(view, location)
+    first, tumor = _outline(view, location, normal, settings, cluster)
     flags = review.outline_flags(view, first, tumor, location.contrast)
 
     report("Refining the edge", 0.6)
@@ -88,15 +89,15 @@ def find_tumor(
 
 
 def _outline(
-    view: View, location: Location, settings: CascadeSettings, cluster: Clusterer
+    view: View, location: Location, normal: Mask, settings: CascadeSettings, cluster: Clusterer
 ) -> tuple[Mask, Mask]:
     """The first and the refined outline."""
     shape = view.brain.shape
     box = view.box_around(location.seed, _COARSE_MARGIN)
-    first = delineate(view.crop(box), location.seed[box], settings.edge_level, cluster)
+    first = delineate(view.crop(box), location.seed[box], normal[box], settings.edge_level, cluster)
     first = paste(first, box, shape)
     first |= further_foci(view, first, location, settings.min_focus, cluster)
-    box = view.box_around(first, 16.0)
+    box = view.box_around(first, SURROUND)
     near, tumor = view.crop(box), first[box]
     for _ in range(settings.refinements):
         tumor = refine(near, tumor, settings.smoothing, cluster)
@@ -105,7 +106,7 @@ def _outline(
 
 def _membership(odds: Array, whole: Mask) -> Array:
     """Above one half exactly inside the mask, and 0 where the tissue is certainly normal."""
-    membership = (0.5 + odds / 8).clip(0, 1)
+    membership = (0.5 + odds / (2 * CERTAIN)).clip(0, 1)
     return np.where(whole, membership.clip(min=0.51), membership.clip(max=0.49))
 
 
@@ -122,7 +123,3 @@ def _within(outer: Box, inner: Box) -> Box:
         slice(whole.start + part.start, whole.start + part.stop)
         for whole, part in zip(outer, inner, strict=True)
     )
-
-
-def _quiet(cluster: Clusterer) -> Clusterer:
-    return quietly()(cluster)

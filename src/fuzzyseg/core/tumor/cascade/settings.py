@@ -22,11 +22,11 @@ class CascadeSettings(Settings):
         search=(0, 0.9),
     )
     min_contrast: float = setting(
-        1.5,
+        1.7,
         "Least contrast",
         "The result is empty unless some region stands out from normal tissue by this much.",
         low=0,
-        high=10,
+        high=4,
         unit="SD",
     )
     edge_level: float = setting(
@@ -58,7 +58,7 @@ class CascadeSettings(Settings):
         search=(0.5, 2.5),
     )
     min_focus: float = setting(
-        1.0,
+        2.0,
         "Smallest further focus",
         "A lesion apart from the main one is kept only if it is at least this large.",
         low=0,
@@ -86,11 +86,11 @@ class CascadeSettings(Settings):
         advanced=True,
         search=(0.45, 0.85),
     )
-    bulk_share: float = setting(
-        0.55,
+    bulk_extent: float = setting(
+        0.6,
         "Non-enhancing core",
-        "The share of a tumour with no enhancing rim that is taken as its core, thickest and "
-        "wettest part first. 0 takes none.",
+        "In a tumour with no enhancing rim, how far the core extends from the thick, wet cluster "
+        "towards the oedema cluster (1). 0 takes none.",
         low=0,
         high=1,
         advanced=True,

@@ -13,6 +13,7 @@ from fuzzyseg.core.tumor.cascade.grid import View, thinned
 _SAMPLES = 12_000
 _REWEIGHTINGS = 5
 _QUARTILES_PER_SD = 1.349
+_FARTHEST_TISSUE = 7.0  # SD within which 95% of the brain is taken to lie
 _LIMIT = 30.0  # SD; no tissue lies farther out, and a hot voxel must not outweigh its neighbours
 
 
@@ -38,10 +39,7 @@ class Baseline:
         ]
         standardized = {}
         for name, spread in self.spreads.items():
-            level = self.coefficients[name].astype(np.float32)
-            for position in positions:
-                powers = np.vander(position, len(level), increasing=True).astype(np.float32)
-                level = np.einsum("i...,ij->...j", level, powers.T.copy(), order="C")
+            level = _polynomial(self.coefficients[name], positions)
             image = np.subtract(images[name][box], level, out=level, casting="unsafe")
             image *= inside / np.float32(spread)
             standardized[name] = image.clip(-_LIMIT, _LIMIT, out=image)
@@ -52,18 +50,19 @@ class Baseline:
 
 
 def fit_baseline(view: View, normal: Mask, degree: int) -> Baseline:
-    """Fit to the `normal` voxels. Sequences that are constant there are left out."""
+    """Fit to the `normal` voxels. Sequences that are constant in the brain are left out."""
     index = thinned(np.flatnonzero(normal), _SAMPLES)
+    everywhere = thinned(np.flatnonzero(view.brain), _SAMPLES)
     extent = tuple(n * step for n, step in zip(normal.shape, view.spacing, strict=True))
     z, y, x = map(_position, np.unravel_index(index, normal.shape), view.spacing, extent)
     terms = [powers for powers in product(range(degree + 1), repeat=3) if sum(powers) <= degree]
     design = np.array([z**i * y**j * x**k for i, j, k in terms])
     coefficients, spreads = {}, {}
     for name, image in view.images.items():
-        values = image.take(index).astype(np.float64)
-        center, spread = _center_and_spread(values)
-        if spread <= 1e-6 * abs(center):
+        center, spread = _center_and_spread(image.take(everywhere).astype(np.float64))
+        if spread <= 1e-6 * abs(center):  # no more than rounding
             continue
+        values = image.take(index).astype(np.float64)
         fitted = _robust_fit(design, (values - center) / spread) * spread
         offset, residual = _center_and_spread(values - fitted @ design)
         fitted[0] += offset
@@ -73,18 +72,27 @@ def fit_baseline(view: View, normal: Mask, degree: int) -> Baseline:
     return Baseline(coefficients, spreads, extent)
 
 
+def _polynomial(coefficients: Array, positions: list[Array]) -> Array:
+    """Horner's rule on a grid, an axis at a time, so that only the last step is full-sized."""
+    level = coefficients.astype(np.float32)
+    for axis, position in reversed(list(enumerate(np.ix_(*positions)))):
+        *lower, highest = np.split(level, level.shape[axis], axis)
+        level = highest.repeat(position.size, axis)
+        for term in reversed(lower):
+            level *= position.astype(np.float32)
+            level += term
+    return level
+
+
 def _position(index: Array, step: float, extent: float) -> Array:
     return (index + 0.5) * (2 * step / extent) - 1
 
 
 def _center_and_spread(values: Array) -> tuple[float, float]:
     low, center, high = quantiles(values, (0.25, 0.5, 0.75))
-    # Without noise, as in a drawing, one tissue can fill both middle quartiles.
-    return float(center), max(float(high - low) / _QUARTILES_PER_SD, _floor(values, center))
-
-
-def _floor(values: Array, center: float) -> float:
-    return float(quantiles(np.abs(values - center), (0.95,))[0]) / 10 or float(values.std())
+    # In a clean image one tissue can fill the middle quartiles, which then measure only noise.
+    floor = quantiles(np.abs(values - center), (0.95,))[0] / _FARTHEST_TISSUE
+    return float(center), float(max((high - low) / _QUARTILES_PER_SD, floor) or values.std())
 
 
 def _robust_fit(design: Array, values: Array) -> Array:

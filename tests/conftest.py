@@ -2,6 +2,10 @@ import os
 from pathlib import Path
 
 import pytest
+from files import write_case
+
+import fuzzyseg
+from fuzzyseg.cli import main
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +16,28 @@ def shared():
         pytest.skip("set FUZZYSEG_TEST_DATA to the folder of real scans to run this test")
     assert (Path(folder) / "data" / "brats").is_dir(), f"{folder} holds no data/brats"
     return Path(folder)
+
+
+@pytest.fixture(scope="session")
+def small():
+    """A coarse phantom and its truth. Tests must not change them."""
+    return fuzzyseg.phantom(voxel_size=2.5)
+
+
+@pytest.fixture
+def case_folder(tmp_path, small):
+    return write_case(tmp_path / "Brats18_Test_1_1", *small)
+
+
+@pytest.fixture
+def command(capsys):
+    """Runs the command line, and gives its exit status, output and errors."""
+
+    def run(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run

@@ -13,7 +13,8 @@ from fuzzyseg.plugin import layers
 from fuzzyseg.plugin.layers import LayerData, image_layer, labels_layer
 from fuzzyseg.plugin.tags import KEY, Case, Role, Tag
 
-CLUSTERS, ERRORS, HINTS, BOX = "clusters", "errors", "hints", "bounding box"
+CLUSTERS, MEMBERSHIP, ERRORS = "clusters", "membership", "errors"
+HINTS, BOX = "hints", "bounding box"
 _CLUSTER_COLORS = (layers.BLUE, layers.SKY, layers.GREEN, layers.PINK, layers.YELLOW, layers.RED)
 
 
@@ -30,7 +31,7 @@ def cluster_layer(result: Result, case: Case) -> LayerData:
 
 def membership_layer(result: Result, case: Case) -> LayerData:
     style = {"colormap": "magma", "contrast_limits": (0, 1), "blending": "additive", "opacity": 0.7}
-    return image_layer(result.membership(), "membership", Tag(Role.AID, case, result.grid), **style)
+    return image_layer(result.membership(), MEMBERSHIP, Tag(Role.AID, case, result.grid), **style)
 
 
 def error_layer(prediction: Array, truth: Array, case: Case, grid: Grid) -> LayerData:

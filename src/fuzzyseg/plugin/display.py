@@ -4,11 +4,12 @@ from dataclasses import replace
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from napari.layers import Layer
+from napari.layers import Image, Layer
 
 from fuzzyseg.core.conventions import BINARY
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.result import Result
+from fuzzyseg.plugin.aids import ERRORS
 from fuzzyseg.plugin.cases import OpenCase, geometry
 from fuzzyseg.plugin.layers import LayerData, labels_layer, tissue_legend
 from fuzzyseg.plugin.tags import KEY, Case, Role, Tag, is_painted, tag_of
@@ -74,10 +75,11 @@ def show(workspace: Workspace, layer_data: LayerData, revising: Any = None) -> A
     _slots[layer] = (slot, layer.name)
     layer.visible = case.case == workspace.required().case and arguments.get("visible", True)
     if tag.role is Role.RESULT and layer.visible:
+        remove(workspace, ERRORS)  # they were the errors of another result
         for other in workspace.layers_of(case, Role.RESULT):
             if other is not layer and other.visible:
                 other.visible = False
-        workspace.viewer.layers.selection.active = layer
+        _bring_forward(workspace.viewer.layers, layer)
     workspace.touch()
     return layer
 
@@ -92,6 +94,13 @@ def remove(workspace: Workspace, slot: str) -> None:
     for case in workspace.cases():
         if (layer := slot_layer(workspace, case, slot)) is not None:
             workspace.viewer.layers.remove(layer)
+
+
+def _bring_forward(layers: Any, layer: Any) -> None:
+    above = list(layers)[layers.index(layer) + 1 :]
+    if any(isinstance(x, Image) and x.visible and x.blending != "additive" for x in above):
+        layers.move(layers.index(layer), len(layers))
+    layers.selection.active = layer
 
 
 def _is_users(layer: Any) -> bool:

@@ -36,7 +36,7 @@ class GridView:
         truth = self._workspace.truth_for(case)
         cells = [*layers, *([truth] if truth and truth not in layers else [])]
         self._steps.append(self._hide_all)
-        self._steps.extend(partial(self._add_cell, layer) for layer in cells)
+        self._steps.extend(partial(self._add_cell, layer) for layer in reversed(cells))
         self._steps.append(self._enable)
         self._timer.start(0)
 

@@ -78,10 +78,10 @@ def file_labels_layer(labels: LabelMap, name: str, role: Role, case: Case | None
 
 def tissue_legend(convention: Convention, role: Role) -> dict[int, tuple[str, str]]:
     """Ground truth is in cool colours and everything else in warm ones."""
-    palette = (SKY, BLUE, "white") if role is Role.TRUTH else (ORANGE, RED, YELLOW)
+    palette = (SKY, BLUE, GREEN) if role is Role.TRUTH else (ORANGE, RED, YELLOW)
     values = (convention.edema or 1, convention.necrosis, convention.enhancing)
     colors = dict(zip(values, palette, strict=True))
-    return {value: (name, colors.get(value, GREEN)) for value, name in convention.tissues.items()}
+    return {value: (name, colors.get(value, PINK)) for value, name in convention.tissues.items()}
 
 
 def _contrast_limits(image: Array) -> tuple[float, float]:

@@ -27,7 +27,6 @@ def _shape(default: float, name: str, role: str) -> Any:
 
 
 class FuzzyMetricFcm(StartedSettings):
-    n_clusters: int = cluster_count(6)
     m: float
     t: float
     negation: Literal["sugeno", "yager"] = setting(
@@ -83,6 +82,8 @@ class FcmM2(FuzzyMetricFcm):
 class FcmM3(FuzzyMetricFcm):
     """M3 = ((min(x, v)^a1 + t) / (max(x, v)^a1 + t))^a2"""
 
+    # M3 stretches the dark and middle greys, so it spends more of its clusters there.
+    n_clusters: int = cluster_count(8)
     m: float = fuzziness(1.158)
     t: float = _scale(2475.0)
     lam: float = _sugeno(2.321)

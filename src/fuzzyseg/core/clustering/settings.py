@@ -20,7 +20,7 @@ def cluster_count(default: int) -> Any:
         "How many groups the voxels form. More clusters make the brightest one smaller.",
         low=2,
         high=64,
-        search=(3, 9),
+        search=(3, 10),
     )
 
 

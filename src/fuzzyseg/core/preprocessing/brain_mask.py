@@ -12,7 +12,8 @@ from fuzzyseg.core.progress import checkpoint
 _SMALLEST_SIDE = 32  # pixels; in fewer, a skull cannot be told from the scalp
 _THINNEST_VOLUME = 40.0  # mm; a thinner slab is treated slice by slice
 _SPARSE_SIDE = 48  # voxels along each axis that are enough to judge the background
-_SKULL_CONTRAST = 0.3  # sulci alone give a stripped brain up to 0.2; a skull gives 0.4 or more
+# Sulci alone give a stripped brain a contrast of up to 0.2, and a sharp skull gives 0.4 or more.
+_SKULL_CONTRAST, _SKULL_CONTRAST_IF_MASKED = 0.22, 0.35
 
 
 def brain_mask(image: Array, spacing: Spacing | None = None) -> Mask:
@@ -45,7 +46,7 @@ def _find(stack: Array, spacing: Spacing) -> Mask:
         mask = _differs(stack, background)
         return mask if mask.any() else np.isfinite(stack)
 
-    dark, low, high = quantiles(sparse[content], [0.01, 0.2, 0.9])
+    dark, faint, low, high = quantiles(sparse[content], [0.01, 0.05, 0.2, 0.9])
     if background is not None and low < background < high and content.mean() < 0.9:
         return _cut_out(stack, background)  # only z-scoring puts the background amid the tissue
     air = background if background is not None and background <= low else min(dark, 0.0)
@@ -53,12 +54,18 @@ def _find(stack: Array, spacing: Spacing) -> Mask:
     def readable(part: Array) -> Array:
         if background == air and part.dtype.kind != "f":
             return part
-        return np.where(_differs(part, background), part, air)
+        kept = _differs(part, background)
+        if background is not None and background > air:
+            kept = fill_holes(kept) & np.isfinite(part)  # saturated tissue is as white as a frame
+        return np.where(kept, part, air)
 
+    # Masking leaves hardly any faint voxels, whereas air and bone are full of them.
+    masked = background is not None and faint - air > 0.1 * (high - air)
+    needed = _SKULL_CONTRAST_IF_MASKED if masked else _SKULL_CONTRAST
     if min(stack.shape[1:]) >= _SMALLEST_SIDE:
         for index in _plain_slices(readable(sparse), len(stack)):
             skull = trace_skull(readable(stack[index]))
-            if skull and skull.contrast > _SKULL_CONTRAST:
+            if skull and skull.contrast > needed:
                 return _inside_skull(readable(stack), spacing, skull, index)
     if background is not None:
         return _cut_out(stack, background)

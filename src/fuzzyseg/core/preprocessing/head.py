@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
-from fuzzyseg.core.imaging import components, quantiles
+from fuzzyseg.core.imaging import bounding_box, components, quantiles
 
 RAYS = 120
 ANGLES = np.arange(RAYS) * (2 * np.pi / RAYS)  # clockwise from the top, which is anterior
@@ -92,9 +92,12 @@ def find_head(image: Array) -> Head | None:
 
 
 def _without_frame(tissue: Mask) -> Mask:
-    """Clear the lines near the edge that span the picture, which no head does."""
+    """Clear the outer lines that span all that is shown, which those of a rounded head do not."""
     kept = tissue.copy()
-    for source, target in ((tissue, kept), (tissue.T, kept.T)):
+    if not tissue.any():
+        return kept
+    box = bounding_box(tissue)
+    for source, target in ((tissue[box], kept[box]), (tissue[box].T, kept[box].T)):
         margin = max(len(source) // 8, 1)
         spanning = source.mean(axis=1) > 0.9
         spanning[margin:-margin] = False

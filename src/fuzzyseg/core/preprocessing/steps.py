@@ -39,7 +39,7 @@ class Preprocessing(Settings):
         "gaussian", "Smoothing", "Adaptive is the mean–variance filter, which keeps edges."
     )
     sigma: float = setting(
-        1.0, "Gaussian σ", "The width of Gaussian smoothing.", above=0, high=20, unit="mm"
+        0.6, "Gaussian σ", "The width of Gaussian smoothing.", above=0, high=20, unit="mm"
     )
 
     def inactive(self) -> set[str]:

@@ -18,7 +18,12 @@ class Cleanup(Settings):
         unit="%",
     )
     dilation: float = setting(
-        2.0, "Dilation", "Grow what is left, to undo the erosion.", low=0, high=20, unit="mm"
+        3.0,
+        "Dilation",
+        "Grow what is left. More than the erosion adds the faint margin that thresholds miss.",
+        low=0,
+        high=20,
+        unit="mm",
     )
     fill_holes: bool = setting(True, "Fill holes", "Add what the mask encloses, such as necrosis.")
 

@@ -25,7 +25,7 @@ class LineChart(QWidget):
         super().__init__()
         self.quantity, self.step = quantity, step
         self.points: list[tuple[float, float, int | None]] = []
-        self.setFixedHeight(140)
+        self.setFixedHeight(120)
         self.setToolTip(f"Best and mean {quantity}, as the search goes on.")
         self.hide()
 

@@ -24,6 +24,7 @@ class Comparison(QWidget):
         super().__init__()
         self._page, self._workspace = page, page.workspace
         self._rows: dict[object, list[dict[str, Any]]] = {}  # by layer ID
+        self._scored: dict[object, object] = {}  # the tag that each layer had then
         self._grid_view = GridView(self._workspace)
         self.region = Choice("The region that the table and the chart show.", regions)
         self.region.activated.connect(self._show)
@@ -38,18 +39,30 @@ class Comparison(QWidget):
         for widget in (row(self.region, self.grid, self.export_button), self.table, self.chart):
             layout.addWidget(widget)
         layout.addStretch(1)
-        self.region.setMinimumWidth(120)
+        self.region.setMinimumWidth(140)
         self._show()
 
     @property
     def rows(self) -> list[dict[str, Any]]:
         return [each for rows in self._rows.values() for each in rows]
 
+    @property
+    def layer_ids(self) -> set[object]:
+        return set(self._rows)
+
     def clear(self) -> None:
-        self._rows = {}
+        self._rows, self._scored = {}, {}
         self.grid.setChecked(False)
         self._grid_view.close()
         self._show()
+
+    def drop_outdated(self) -> None:
+        """Forget the rows of layers that have been deleted, run again or corrected."""
+        valid = {x.unique_id for x in self._layers() if tag_of(x) is self._scored[x.unique_id]}
+        if valid != set(self._rows):
+            self._rows = {key: rows for key, rows in self._rows.items() if key in valid}
+            self._scored = {key: self._scored[key] for key in valid}
+            self._show()
 
     def add(self, case: Case, layer: Any, scores: Scores) -> None:
         if case != self._workspace.required().case:
@@ -58,6 +71,7 @@ class Comparison(QWidget):
         name = layer.name.removesuffix(f" · {case.name}") + (
             " (fitted)" if tag and tag.fitted else ""
         )
+        self._scored[layer.unique_id] = tag
         self._rows[layer.unique_id] = [
             {
                 "case": case.name,

@@ -82,6 +82,8 @@ class CorrectPage(Page):
             else "There is no result yet, so hints start from nothing."
         )
         self._subject.setText(f"{name} Choose a tool, then click or drag on the image.")
+        if not self._is_hinting():
+            display.remove(self.workspace, aids.HINTS)
         self.undo_button.setEnabled(bool(tag and tag.history))
         self.save_button.setEnabled(bool(tag))
         self.cleanup.setEnabled(bool(tag))
@@ -93,6 +95,7 @@ class CorrectPage(Page):
         for tool in self.tools.values():
             tool.setChecked(False)
         self._pointer.switch(False)
+        self.workspace.touch()
 
     def start_blank(self) -> None:
         self._revise(None, lambda p, recipe: recipe)

@@ -39,7 +39,6 @@ class IcaSection(QWidget):
         self.export_button.setEnabled(False)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self.chart)
         layout.addWidget(
             folded(
                 "Sensitivity sweep",

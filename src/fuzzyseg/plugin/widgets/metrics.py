@@ -39,6 +39,7 @@ class MetricsPage(Page):
             choice.activated.connect(lambda _, choice=choice: self._picked.add(choice))
         self._shown: tuple[object, object] = (None, None)
         self.scores: Scores = {}
+        self._detailed: object = None  # the ID of the layer whose scores the table shows
         self.table = Table("WT is the whole tumour, TC its core, ET the enhancing part.", False)
         self.table.hide()
         self.comparison = Comparison(self, _REGIONS)
@@ -80,6 +81,9 @@ class MetricsPage(Page):
             self.prediction_convention.select(None)
             self.truth_convention.select(None)
             self.say("")
+        self.comparison.drop_outdated()
+        if self._detailed not in self.comparison.layer_ids:
+            self.table.hide()
         if (newest and newest.unique_id) != self._shown[1]:
             self._picked.discard(self.prediction)
         self._shown = (key, newest and newest.unique_id)
@@ -121,6 +125,7 @@ class MetricsPage(Page):
             return scores, aids.error_layer(*masks, case.case, prediction.grid)
 
         def done(outcome: tuple[Scores, Any]) -> None:
+            self._detailed = layer.unique_id
             self._show_scores(outcome[0])
             self.comparison.add(case.case, layer, outcome[0])
             if outcome[1]:
@@ -147,5 +152,6 @@ class MetricsPage(Page):
         self.table.show()
 
     def _run_all(self) -> None:
+        self.table.hide()
         self.tabs.setCurrentWidget(self.comparison)
         self.comparison.run_all(self.truth_loader())

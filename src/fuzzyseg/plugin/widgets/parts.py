@@ -122,7 +122,6 @@ class Table(QTableWidget):
         self.verticalHeader().hide()
         self.verticalHeader().setMinimumSectionSize(20)
         self.verticalHeader().setDefaultSectionSize(20)
-        self.horizontalHeader().setStretchLastSection(True)
         self.horizontalHeader().setResizeContentsPrecision(30)
         self.horizontalHeader().setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         self._sortable = sortable
@@ -143,6 +142,8 @@ class Table(QTableWidget):
             self.set_row(y, values, shown)
         self.setSortingEnabled(self._sortable)
         self.resizeColumnsToContents()
+        self.horizontalHeader().setStretchLastSection(False)  # resizing columns has undone it
+        self.horizontalHeader().setStretchLastSection(True)
         header = self.horizontalHeader().sizeHint().height()
         self.setFixedHeight(header + 20 * min(max(len(rows), 2), most_rows) + 20)
 

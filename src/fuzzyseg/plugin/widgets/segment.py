@@ -11,12 +11,11 @@ from fuzzyseg.methods import Auto
 from fuzzyseg.pipeline.labels import LabelMap, dice_by_region
 from fuzzyseg.pipeline.preview import preview_slice
 from fuzzyseg.pipeline.result import Result
-from fuzzyseg.plugin import display
-from fuzzyseg.plugin.aids import cluster_layer, membership_layer
+from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.cases import labels_loader
 from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.layers import GREEN, LayerData
-from fuzzyseg.plugin.tags import tag_of
+from fuzzyseg.plugin.tags import Role, tag_of
 from fuzzyseg.plugin.views import current_slice, go_to_tumor
 from fuzzyseg.plugin.widgets.ica import IcaSection
 from fuzzyseg.plugin.widgets.page import Page
@@ -46,7 +45,7 @@ class SegmentPage(Page):
         workspace.view_changed.connect(self._schedule_preview)
         workspace.recipe_changed.connect(self._follow_recipe)
         options = row(self.preview, self.clusters, self.membership)
-        self.lay_out([self.editor, self.ica], [options, self.run_button])
+        self.lay_out([self.editor, self.ica], [self.ica.chart, options, self.run_button])
         self._follow_recipe()
 
     def run(self) -> None:
@@ -54,36 +53,36 @@ class SegmentPage(Page):
         recipe, access = case.pinned(self.editor.recipe), workspace.pipeline(case, fresh=True)
         truth = workspace.truth_for(case)
         load_truth = labels_loader(truth) if truth else None
-        extras = [
-            make
-            for make, box in ((cluster_layer, self.clusters), (membership_layer, self.membership))
-            if box.isChecked() and box.isEnabled()
-        ]
+        wanted = {
+            aids.CLUSTERS: self.clusters.isChecked() and self.clusters.isEnabled(),
+            aids.MEMBERSHIP: self.membership.isChecked(),
+        }
+        makers = {aids.CLUSTERS: aids.cluster_layer, aids.MEMBERSHIP: aids.membership_layer}
 
         def work() -> tuple[LayerData, list[str]]:
             with access() as pipeline:
                 result = pipeline.run(recipe)
-            for make in extras:
-                report("Adding layers", 1.0, make(result, case.case))
+            for name, make in makers.items():
+                if wanted[name]:
+                    report("Adding layers", 1.0, make(result, case.case))
             return display.result_layer(result, case.case), describe(result, load_truth)
 
         def on_detail(detail: object) -> None:
             if not self.ica.plot(detail) and isinstance(detail, tuple):
                 display.show(workspace, detail)
 
+        for name in (name for name in makers if not wanted[name]):
+            display.remove(workspace, name)  # it would describe an earlier run
         self.ica.chart.clear()
         self.jobs.start(work, lambda outcome: self._finish(*outcome), on_detail)
 
     def _finish(self, layer_data: LayerData, sentences: list[str]) -> None:
-        layer, viewer = display.show(self.workspace, layer_data), self.workspace.viewer
-        shown, tag = current_slice(viewer, layer), tag_of(layer)
-        if (
-            layer.visible
-            and shown
-            and not layer.data.take(shown[1], shown[0]).any()
-            and layer.data.any()
-        ):
-            go_to_tumor(viewer, layer)
+        workspace, case = self.workspace, self.workspace.required()
+        is_first = not workspace.layers_of(case, Role.RESULT)
+        layer = display.show(workspace, layer_data)
+        if is_first and layer.visible and layer.data.any():
+            go_to_tumor(workspace.viewer, layer)
+        tag = tag_of(layer)
         fitted = (
             "These settings were fitted to this scan's ground truth." if tag and tag.fitted else ""
         )
@@ -94,6 +93,9 @@ class SegmentPage(Page):
         self.preview.setEnabled(clusters)
         self.clusters.setEnabled(clusters)
         self.ica.setVisible(self.editor.name == IcaSection.METHOD)
+        self.ica.chart.setVisible(
+            self.editor.name == IcaSection.METHOD and bool(self.ica.chart.points)
+        )
         self._schedule_preview()
 
     def _schedule_preview(self) -> None:

@@ -88,9 +88,8 @@ class TunePage(Page):
             self.budget,
             folded("Ranges", self.ranges, row(self.default_button, self.published_button)),
             folded("Advanced", self.advanced),
-            self.chart,
         ]
-        self.lay_out(body, [row(self.run_button, self.apply_button, self.save_button)])
+        self.lay_out(body, [self.chart, row(self.run_button, self.apply_button, self.save_button)])
 
     @property
     def recipe(self) -> Recipe:

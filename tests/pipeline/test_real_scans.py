@@ -1,0 +1,79 @@
+"""The accuracy that the manual states must not be lost. Truth is read only to score."""
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import fuzzyseg
+from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.io.cases import read_scan, read_truth
+from fuzzyseg.io.discovery import find_cases
+from fuzzyseg.methods import METHODS
+from fuzzyseg.pipeline.labels import LabelMap, compare, dice_by_region
+from fuzzyseg.pipeline.run import Pipeline
+
+
+def test_mean_dice_on_brats(shared):
+    cases = find_cases(shared / "data/brats")
+    assert [(len(case.images), len(case.truths)) for case in cases] == [(4, 1)] * 18
+    whole, auto, flair_only = {name: [] for name in METHODS}, [], []
+    for case in cases:
+        scan = read_scan(case)
+        pipeline, truth = Pipeline(scan), read_truth(case, scan)
+        for name in METHODS:
+            result = LabelMap.of(pipeline.run(fuzzyseg.Recipe.of(name)))
+            whole[name].append(dice_by_region(result, truth)["WT"])
+            if name == "auto":
+                assert result.candidates == truth.candidates
+                scores = compare(result, truth)
+                auto.append(
+                    [*(row["dice"] for row in scores.values()), scores["WT"]["lesion_dice"]]
+                )
+        alone = pipeline.run(fuzzyseg.Recipe.of().replace(sequences=("flair",)))
+        flair_only.append(dice_by_region(LabelMap.of(alone), truth)["WT"])
+    means = {name: np.mean(values) for name, values in whole.items()}
+    assert means["fcm"] >= 0.70
+    assert min(means.values()) >= 0.60, means
+    assert (np.mean(auto, axis=0) >= [0.88, 0.78, 0.76, 0.82]).all(), np.mean(auto, axis=0)
+    assert np.mean(flair_only) >= 0.84
+
+
+def test_the_decathlon_copy_of_a_case_gives_nearly_the_same_result(shared):
+    stacked = fuzzyseg.segment(shared / "data/msd")
+    assert stacked.convention.name == "msd"
+    plain = fuzzyseg.segment(shared / "data/brats/BraTS19_2013_10_1")
+    ours = fuzzyseg.score(stacked, shared / "data/msd/labelsTr/BRATS_001.nii.gz")
+    theirs = fuzzyseg.score(plain, next((shared / "data/brats/BraTS19_2013_10_1").glob("*seg*")))
+    for region, row in ours.items():
+        assert row["dice"] == pytest.approx(theirs[region]["dice"], abs=0.03)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_calls_the_scalp_a_tumor(shared, method):
+    for path in (shared / "data/clinical").iterdir():
+        scan = fuzzyseg.load(path)
+        image, labels = scan.sequences[scan.primary], fuzzyseg.segment(scan, method).labels
+        for plane, found in zip(image, labels, strict=True):
+            head = ndimage.binary_fill_holes(
+                ndimage.gaussian_filter(plane * 1.0, 2) > 0.5 * image.mean()
+            )
+            scalp = head & (ndimage.distance_transform_edt(head) * scan.grid.spacing[1] < 5)
+            assert np.count_nonzero(found[scalp]) <= 0.002 * np.count_nonzero(labels)
+
+
+def test_clinical_sequences_need_resampling_which_is_offered(shared):
+    with pytest.raises(fuzzyseg.InputError, match=r"different grids.*not registration"):
+        fuzzyseg.load(shared / "data/clinical")
+    scan = fuzzyseg.load(shared / "data/clinical", resample=True)
+    heads = [image > image.mean() for image in scan.sequences.values()]
+    assert dice(*heads) > 0.75
+
+
+def test_nibabels_own_files(shared):
+    for path in (shared / "data/nibabel").iterdir():
+        if path.name.startswith(("example", "functional")):
+            with pytest.raises(fuzzyseg.InputError, match=f"{path.name} is a time series"):
+                fuzzyseg.load(path)
+        else:
+            scan = fuzzyseg.load(path)
+            assert fuzzyseg.segment(scan).labels.shape == scan.grid.shape

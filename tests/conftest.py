@@ -7,6 +7,8 @@ from files import write_case
 import fuzzyseg
 from fuzzyseg.cli import main
 
+os.environ["NAPARI_CONFIG"] = ""  # the tests neither read nor write the user's napari settings
+
 
 @pytest.fixture(scope="session")
 def shared():

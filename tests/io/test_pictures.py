@@ -15,14 +15,18 @@ def rotated(grey, path):
 
 
 def transparent(grey, path):
-    Image.fromarray(np.dstack([*[np.where(grey, grey, 200)] * 3, (grey > 0) * np.uint8(255)])).save(path, "PNG")
+    Image.fromarray(np.dstack([*[np.where(grey, grey, 200)] * 3, (grey > 0) * np.uint8(255)])).save(
+        path, "PNG"
+    )
 
 
 FORMS = {
     "RGB": lambda grey, path: Image.fromarray(grey).convert("RGB").save(path, "PNG"),
     "RGBA": transparent,
     "palette": lambda grey, path: Image.fromarray(grey).convert("RGB").quantize().save(path, "PNG"),
-    "CMYK": lambda grey, path: Image.fromarray(grey).convert("CMYK").save(path, "JPEG", quality=100),
+    "CMYK": lambda grey, path: (
+        Image.fromarray(grey).convert("CMYK").save(path, "JPEG", quality=100)
+    ),
     "16-bit": lambda grey, path: Image.fromarray(grey * np.uint16(257)).save(path, "PNG"),
     "EXIF": rotated,
 }

@@ -167,7 +167,8 @@ def test_thin_volumes(tmp_path, small, flair, slices, method):
 
 
 def stack(scan, order=SEQUENCES):
-    return nib.concat_images([nifti(scan.sequences[name], scan.grid) for name in order])
+    images = [nifti(scan.sequences[name], scan.grid) for name in order]
+    return nib.Nifti1Image(np.stack([i.dataobj for i in images], -1), None, images[0].header)
 
 
 def test_a_stack_follows_the_decathlon_or_its_dataset_json(tmp_path, small):

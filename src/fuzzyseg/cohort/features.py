@@ -22,7 +22,7 @@ from fuzzyseg.pipeline.run import run
 from fuzzyseg.pipeline.scan import Scan
 
 _THUMBNAIL = (64, 64)
-_COPY_CORRELATION = 0.97
+_COPY_CORRELATION = 0.85  # real copies at 40% size reach 0.94; other heads stay below 0.7
 
 
 @dataclass(frozen=True)

@@ -65,13 +65,13 @@ class Settings(BaseModel):
     fixed_in_search: ClassVar[frozenset[str]] = frozenset()
     """Settings that have a search range but are tuned only on request."""
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, /, **values: Any) -> None:
         try:
             super().__init__(**values)
         except ValidationError as error:
             raise InputError(_sentence(error.errors()[0], type(self))) from None
 
-    def replace(self, **changes: Any) -> Self:
+    def replace(self, /, **changes: Any) -> Self:
         return type(self)(**{**dict(self), **changes})
 
     def inactive(self) -> set[str]:

@@ -58,6 +58,12 @@ class Recipe(Settings):
         parts = {name: _merged(name, part, values.get(name, {})) for name, part in defaults.items()}
         return {**values, "method": method.name, **parts}
 
+    @model_validator(mode="after")
+    def _each_sequence_once(self) -> Self:
+        if len(set(self.sequences)) < len(self.sequences):
+            raise InputError("The recipe names a sequence twice.")
+        return self
+
     @classmethod
     def of(cls, method: str = DEFAULT_METHOD, **settings: Any) -> Self:
         """The method's default pipeline, with any of its own settings changed."""
@@ -72,7 +78,7 @@ class Recipe(Settings):
         recipe = cls.of(method, **preset.settings)
         return recipe.replace(preprocessing=preset.preprocessing, cleanup=preset.cleanup)
 
-    def with_settings(self, **changes: Any) -> Self:
+    def with_settings(self, /, **changes: Any) -> Self:
         return self.replace(settings=self.settings.replace(**changes))
 
     def choices_for(self, scan: Scan) -> CaseChoices | None:

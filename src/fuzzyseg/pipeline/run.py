@@ -13,7 +13,7 @@ from fuzzyseg.core.conventions import BINARY
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import paste
 from fuzzyseg.core.progress import report
-from fuzzyseg.core.tumor.correction import Corrector
+from fuzzyseg.core.tumor.correction import Corrector, relabel
 from fuzzyseg.core.tumor.finding import Finding, Hint
 from fuzzyseg.methods import Auto
 from fuzzyseg.pipeline.automatic import find_automatically
@@ -179,12 +179,23 @@ class Pipeline:
         return self._stage("corrector", start, build)
 
     def _corrected(self, start: Result, hints: tuple[Hint, ...]) -> Result:
-        shape = self.scan.grid.shape
+        shape, prepared = self.scan.grid.shape, self.prepared(start.recipe)
         whole = self.corrector(start.recipe).correct([_fitted(hint, shape) for hint in hints])
-        whole = whole.reshape(shape)
-        added = whole & (start.labels == 0)
-        labels = start.labels * whole + added * np.uint8(start.convention.edema or 1)
-        return replace(start, labels=labels, notes=() if not start.labels.any() else start.notes)
+        t1ce = self.scan.sequences.get("t1ce")
+        labels = relabel(
+            start.labels.reshape(whole.shape),
+            whole,
+            start.convention,
+            None if t1ce is None else finite(t1ce.reshape(whole.shape)),
+            prepared.spacing,
+        ).reshape(shape)
+
+        def membership() -> Array:
+            now = labels != 0
+            return np.where(now == (start.labels != 0), start.membership(), now)
+
+        notes = start.notes if start.labels.any() else ()
+        return replace(start, labels=labels, membership=membership, notes=notes)
 
 
 def select(clusters: Array, chosen: tuple[int, ...]) -> Mask:

@@ -14,7 +14,10 @@ from fuzzyseg.plugin.tags import KEY, Role, Tag, checksum, grid_from_geometry, l
 
 
 def write(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
-    return [str(save_layer(Path(path), data, meta))]
+    try:
+        return [str(save_layer(Path(path), data, meta))]
+    except InputError as error:  # napari would take a ValueError to mean "no such writer"
+        raise OSError(str(error)) from None
 
 
 def save_layer(

@@ -46,7 +46,9 @@ def test_agrees_with_the_naive_reference(name, changes, channels):
     np.testing.assert_allclose(result.centers, expected, atol=1e-7 if channels == 1 else 1e-3)
     shares = naive.memberships(x, expected, name, settings)
     np.testing.assert_allclose(result.memberships().T, shares, atol=2e-4)
-    np.testing.assert_array_equal(result.labels, shares.argmax(axis=1) + 1)
+    # Far from every centre, distances round to 1 and memberships tie, but nearness does not.
+    nearness = naive.fuzzy_metric(x, expected, name, settings) if name in METRICS else shares
+    np.testing.assert_array_equal(result.labels, nearness.argmax(axis=1) + 1)
 
 
 @pytest.mark.parametrize("m", [2.0, 1.4])
@@ -85,9 +87,15 @@ def test_memberships_sum_to_one_and_inputs_are_untouched(name, channels):
 @pytest.mark.parametrize("name", [name for name in NAMES if name != "kmeans"])
 @pytest.mark.parametrize("channels", [1, 2])
 def test_m_near_one_stays_finite_and_is_hard(name, channels):
-    result = function(name)(blobs(channels), 3, channel_axis=1, m=1.0001)
+    x = blobs(channels)
+    result = function(name)(x, 3, channel_axis=1, m=1.0001)
     assert np.isfinite(result.centers).all()
-    assert (result.memberships().max(axis=0) > 0.999).mean() > 0.99
+    assert np.isfinite(result.memberships()).all()
+    # Only a sample with one clearly nearest centre can be hard.
+    d = np.sort(naive.distances(x, result.centers, name, METHODS[name].settings()), axis=1)
+    clear = d[:, 1] > 1.001 * d[:, 0]
+    assert clear.mean() > 0.9
+    assert (result.memberships().max(axis=0)[clear] > 0.999).all()
 
 
 @pytest.mark.parametrize("name", ["fcm", "kmfcm", "fcm-ica", "fcm-m3"])
@@ -114,7 +122,8 @@ def test_fuzzy_metric_axioms(name):
     x = np.random.default_rng(0).uniform(0, 255, (25, 2))
 
     def nearness(t):
-        changes = {"a3": 1} if name == "fcm-m2" else {}
+        # M2 is a metric in t^a3. M3's default power gives an M too small to read from 1 − M.
+        changes = {"fcm-m2": {"a3": 1}, "fcm-m3": {"a2": 1.5}}.get(name, {})
         return 1 - our_distances(name, METHODS[name].settings(t=t, lam=0, **changes), x, x)
 
     m = nearness(3000)

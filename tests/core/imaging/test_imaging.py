@@ -35,6 +35,18 @@ def test_morphology_matches_scipy(shape, spacing, radius):
     assert (imaging.fill_holes(mask) == ndimage.binary_fill_holes(mask)).all()
 
 
+@pytest.mark.parametrize("ndim", [2, 3])
+@pytest.mark.parametrize("diagonal", [False, True])
+def test_components_match_scipy_on_any_shape(ndim, diagonal):
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        mask = rng.random(rng.integers(1, 40 if ndim == 2 else 8, ndim)) < rng.uniform(0.05, 0.9)
+        labels, sizes = imaging.components(mask, diagonal=diagonal)
+        expected, count = ndimage.label(mask, np.ones((3,) * ndim) if diagonal else None)
+        np.testing.assert_array_equal(labels > 0, mask)
+        assert len(sizes) - 1 == count == len(set(zip(labels[mask], expected[mask], strict=True)))
+
+
 def test_empty_masks_are_harmless():
     empty = np.zeros((4, 5, 6), bool)
     for operation in (imaging.dilate, imaging.erode, imaging.opening, imaging.closing):

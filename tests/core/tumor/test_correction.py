@@ -4,7 +4,7 @@ from scipy import ndimage
 
 import fuzzyseg
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.tumor.correction import Corrector
+from fuzzyseg.core.tumor.correction import Corrector, relabel
 from fuzzyseg.core.tumor.finding import Hint
 
 
@@ -130,6 +130,18 @@ def test_hints_are_obeyed_on_featureless_images(shape, value, has_brain):
         brain, start = np.full(shape, has_brain), np.full(shape, not tumor)
         corrector = Corrector({"image": np.full(shape, value)}, brain, spacing, start)
         assert corrector.correct([Hint(tumor, (point,))])[point] == tumor
+
+
+def test_added_voxels_get_their_own_tissue():
+    scan, truth = fuzzyseg.phantom(voxel_size=1.5)
+    half = truth.labels.copy()
+    half[: int(np.median(np.nonzero(half)[0]))] = 0
+    arguments = scan.convention, scan.sequences["t1ce"], scan.grid.spacing
+    labels = relabel(half, truth.labels > 0, *arguments)
+    np.testing.assert_array_equal(labels[half > 0], half[half > 0])
+    for tissue in (1, 2, 3):
+        assert dice((labels == tissue) & (half == 0), (truth.labels == tissue) & (half == 0)) > 0.9
+    np.testing.assert_array_equal(relabel(truth.labels, half > 0, *arguments), half)
 
 
 def test_one_click_outlines_a_real_tumour_from_nothing(shared):

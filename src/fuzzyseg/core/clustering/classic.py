@@ -7,7 +7,7 @@ from fuzzyseg.core.clustering.loop import iterate
 from fuzzyseg.core.clustering.model import Metric, Model
 from fuzzyseg.core.clustering.partition import Partition
 from fuzzyseg.core.clustering.samples import Samples
-from fuzzyseg.core.clustering.settings import StartedSettings, cluster_count, fuzziness, start_rule
+from fuzzyseg.core.clustering.settings import StartedSettings, fuzziness, start_rule
 from fuzzyseg.core.clustering.starts import Start
 from fuzzyseg.core.settings import setting
 
@@ -47,8 +47,6 @@ class KmFcm(Fcm):
 
 
 class KiFcm(Fcm):
-    # The kernel draws centres to the common greys, so more are needed to reach the tumour.
-    n_clusters: int = cluster_count(7)
     alpha: float = setting(
         0.85,
         "Hesitation α",

@@ -1,6 +1,7 @@
 """Binary morphology with balls whose radius is in millimetres. Each works on a tight crop."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import cc3d
 import numpy as np
@@ -51,8 +52,7 @@ def components(mask: Mask, *, diagonal: bool = True) -> tuple[Array, Array]:
     if not mask.any():
         return np.zeros(mask.shape, np.uint32), np.zeros(1, np.int64)
     neighbors = 3**mask.ndim - 1 if diagonal else 2 * mask.ndim
-    mask = np.ascontiguousarray(mask)
-    labels = cc3d.connected_components(mask, connectivity=neighbors)  # type: ignore[call-overload,arg-type,unused-ignore]
+    labels = _label(mask, neighbors)
     return labels, np.bincount(labels[mask])
 
 
@@ -62,8 +62,14 @@ def fill_holes(mask: Mask) -> Mask:
         return fill_holes(mask.squeeze(mask.shape.index(1))).reshape(mask.shape)
     box = bounding_box(mask)
     background = np.pad(~mask[box], 1, constant_values=True)
-    labels = cc3d.connected_components(background, connectivity=2 * mask.ndim)  # type: ignore[call-overload,arg-type,unused-ignore]
+    labels = _label(background, 2 * mask.ndim)
     return paste(labels[(slice(1, -1),) * mask.ndim] != labels.flat[0], box, mask.shape)
+
+
+def _label(mask: Mask, neighbors: Any) -> Array:
+    # Not as bool: cc3d 4.1's shortcut for that type mislabels some masks with diagonal joins.
+    voxels = np.ascontiguousarray(mask).view(np.uint8)
+    return cc3d.connected_components(voxels, connectivity=neighbors)
 
 
 def _reach(radius: float, spacing: Sequence[float]) -> list[int]:

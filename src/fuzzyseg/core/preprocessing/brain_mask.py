@@ -13,7 +13,7 @@ _SMALLEST_SIDE = 32  # pixels; in fewer, a skull cannot be told from the scalp
 _THINNEST_VOLUME = 40.0  # mm; a thinner slab is treated slice by slice
 _SPARSE_SIDE = 48  # voxels along each axis that are enough to judge the background
 # Sulci alone give a stripped brain a contrast of up to 0.2, and a sharp skull gives 0.4 or more.
-_SKULL_CONTRAST, _SKULL_CONTRAST_IF_MASKED = 0.22, 0.35
+_SKULL_CONTRAST, _SKULL_CONTRAST_IF_MASKED, _SKULL_CONTRAST_IF_CROPPED = 0.22, 0.35, 0.15
 
 
 def brain_mask(image: Array, spacing: Spacing | None = None) -> Mask:
@@ -62,6 +62,8 @@ def _find(stack: Array, spacing: Spacing) -> Mask:
     # Masking leaves hardly any faint voxels, whereas air and bone are full of them.
     masked = background is not None and faint - air > 0.1 * (high - air)
     needed = _SKULL_CONTRAST_IF_MASKED if masked else _SKULL_CONTRAST
+    if background is None and np.mean(_border(sparse) > low) < 0.5:
+        needed = _SKULL_CONTRAST_IF_CROPPED  # stripping would have left much more surround
     if min(stack.shape[1:]) >= _SMALLEST_SIDE:
         for index in _plain_slices(readable(sparse), len(stack)):
             skull = trace_skull(readable(stack[index]))

@@ -1,6 +1,7 @@
 """Step through a folder of cases, run them as a batch, and correct the results."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QLineEdit, QMessageBox
 
 from fuzzyseg.cohort.batch import BatchOutcome, run_batch
-from fuzzyseg.cohort.entries import Entry
+from fuzzyseg.cohort.entries import Entry, Options
 from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder, Record
 from fuzzyseg.cohort.worker import CaseOutcome, input_fingerprint
 from fuzzyseg.core.errors import InputError
@@ -23,7 +24,7 @@ from fuzzyseg.plugin.tags import KEY, Role, is_unsaved, tag_of
 from fuzzyseg.plugin.views import go_to_tumor
 from fuzzyseg.plugin.widgets.files import open_in_background
 from fuzzyseg.plugin.widgets.page import Page, Section
-from fuzzyseg.plugin.widgets.parts import Table, labelled, row
+from fuzzyseg.plugin.widgets.parts import Table, checkbox, convention_choice, folded, labelled, row
 from fuzzyseg.plugin.widgets.recipe_editor import method_choice
 from fuzzyseg.plugin.workspace import Workspace
 from fuzzyseg.plugin.writer import save_layer
@@ -40,6 +41,10 @@ class CohortPage(Page):
         self.method.activated.connect(self.guarded(self._choose_method))
         self.output.setToolTip("Where masks, scores, the report and your corrections go.")
         self.output.editingFinished.connect(self.guarded(self._list))
+        self.truth_convention = convention_choice("truth")
+        self.resample = checkbox(
+            "Resample by header", "For sequences on different grids. This is not registration."
+        )
         self.folder_button = self.starter(
             "Choose folder", "Cases or pictures.", self._choose_folder
         )
@@ -59,6 +64,7 @@ class CohortPage(Page):
             row(self.folder_button, self.previous_button, self.next_button),
             labelled("Method", self.method),
             labelled("Output", self.output),
+            folded("Advanced", labelled("Truth labels", self.truth_convention), self.resample),
             self.table,
         ]
         actions = row(self.run_button, self.save_button, self.report_button)
@@ -98,12 +104,8 @@ class CohortPage(Page):
     def open_case(self, case_id: str) -> None:
         if self._may_leave():
             self._close_case()
-            self._at, case, folder, method = (
-                case_id,
-                self.cases[case_id],
-                self.folder,
-                self.method.value,
-            )
+            self._at, case, resample = case_id, self.cases[case_id], self.resample.isChecked()
+            read = partial(_read, case, self.folder, self.method.value, resample)
 
             def done() -> None:
                 current = self.workspace.required()
@@ -112,7 +114,7 @@ class CohortPage(Page):
                 if layer and layer.data.any():
                     go_to_tumor(self.workspace.viewer, layer)
 
-            open_in_background(self.browser, lambda: _read(case, folder, method), done)
+            open_in_background(self.browser, read, done)
         self._mark_row()
 
     def run(self) -> None:
@@ -134,7 +136,8 @@ class CohortPage(Page):
                 f"{len(cases) - len(batch.failures)} cases done, {len(batch.failures)} failed."
             )
 
-        self.jobs.start(lambda: run_batch(cases, [entry], folder.root), done, on_case)
+        options = Options(self.resample.isChecked(), self.truth_convention.value)
+        self.jobs.start(lambda: run_batch(cases, [entry], folder.root, options), done, on_case)
 
     def save_corrections(self) -> None:
         """A correction replaces only the file that it was opened from."""
@@ -229,10 +232,10 @@ def _dice(_column: int, value: float | None) -> str:
     return "" if value is None else f"{value:.3f}"
 
 
-def _read(case: CaseFiles, folder: BatchFolder, method: str) -> Opened:
+def _read(case: CaseFiles, folder: BatchFolder, method: str, resample: bool) -> Opened:
     """The scan, its truth, the batch's mask if that is up to date, and any saved corrections."""
     record = folder.read(method, case.case_id)
-    scan = read_scan(case, resample=bool(record and record.plan.get("resample")))
+    scan = read_scan(case, resample=resample or bool(record and record.plan.get("resample")))
     opened, owner = open_case(case, scan), case_of(scan)
     corrections = folder.corrections(case)
     if record and record.inputs == input_fingerprint(case) and folder.mask(method, case).exists():

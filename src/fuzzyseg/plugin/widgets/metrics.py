@@ -5,7 +5,6 @@ from typing import Any
 
 from qtpy.QtWidgets import QTabWidget
 
-from fuzzyseg.core.conventions import CONVENTIONS
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, Scores, format_score
 from fuzzyseg.core.progress import report
@@ -15,7 +14,15 @@ from fuzzyseg.plugin.cases import labels_loader
 from fuzzyseg.plugin.tags import tag_of
 from fuzzyseg.plugin.widgets.comparison import Comparison
 from fuzzyseg.plugin.widgets.page import Page
-from fuzzyseg.plugin.widgets.parts import Choice, Table, column, folded, labelled, row
+from fuzzyseg.plugin.widgets.parts import (
+    Choice,
+    Table,
+    column,
+    convention_choice,
+    folded,
+    labelled,
+    row,
+)
 from fuzzyseg.plugin.workspace import Workspace
 
 _REGIONS = {"Whole tumour": "WT", "Core": "TC", "Enhancing": "ET"}
@@ -26,9 +33,8 @@ class MetricsPage(Page):
         super().__init__(workspace)
         self.prediction = Choice("Any Labels layer of this case: a result, a file or a drawing.")
         self.truth = Choice("What the prediction is judged against.")
-        conventions = {"From the file": None, **CONVENTIONS}
-        self.prediction_convention = Choice("What the prediction's values mean.", conventions)
-        self.truth_convention = Choice("What the truth's values mean.", conventions)
+        self.prediction_convention = convention_choice("prediction")
+        self.truth_convention = convention_choice("truth")
         self.overlay = Choice(
             "Colour the voxels: green true positive, red false positive, blue false negative.",
             {"None": None, **_REGIONS},

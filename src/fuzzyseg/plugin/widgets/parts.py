@@ -18,6 +18,8 @@ from qtpy.QtWidgets import (
 )
 from superqt import QCollapsible
 
+from fuzzyseg.core.conventions import CONVENTIONS
+
 _LABEL_WIDTH = 84
 
 
@@ -98,6 +100,11 @@ class Choice(QComboBox):
         """Select as the user would."""
         self.select(value)
         self.activated.emit(self.currentIndex())
+
+
+def convention_choice(whose: str) -> Choice:
+    tip = f"What the {whose}'s values mean. Needed only where the file does not settle it."
+    return Choice(tip, {"From the file": None, **CONVENTIONS})
 
 
 class _Cell(QTableWidgetItem):

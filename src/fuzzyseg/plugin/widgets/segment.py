@@ -15,7 +15,7 @@ from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.cases import labels_loader
 from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.layers import GREEN, LayerData
-from fuzzyseg.plugin.tags import Role, tag_of
+from fuzzyseg.plugin.tags import KEY, Role, tag_of
 from fuzzyseg.plugin.views import current_slice, go_to_tumor
 from fuzzyseg.plugin.widgets.ica import IcaSection
 from fuzzyseg.plugin.widgets.page import Page
@@ -77,7 +77,8 @@ class SegmentPage(Page):
         self.jobs.start(work, lambda outcome: self._finish(*outcome), on_detail)
 
     def _finish(self, layer_data: LayerData, sentences: list[str]) -> None:
-        workspace, case = self.workspace, self.workspace.required()
+        workspace = self.workspace
+        case = workspace.find(layer_data[1]["metadata"][KEY].case)
         is_first = not workspace.layers_of(case, Role.RESULT)
         layer = display.show(workspace, layer_data)
         if is_first and layer.visible and layer.data.any():

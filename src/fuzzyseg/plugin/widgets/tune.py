@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzyseg.cohort.entries import Options
 from fuzzyseg.cohort.tuning import tune_cohort
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.optimization.search import Optimizer
@@ -24,7 +25,7 @@ from fuzzyseg.plugin.views import current_slice
 from fuzzyseg.plugin.widgets.charts import LineChart
 from fuzzyseg.plugin.widgets.forms import Form
 from fuzzyseg.plugin.widgets.page import Page
-from fuzzyseg.plugin.widgets.parts import Choice, folded, labelled, row
+from fuzzyseg.plugin.widgets.parts import Choice, convention_choice, folded, labelled, row
 from fuzzyseg.plugin.widgets.ranges import RangesEditor
 from fuzzyseg.plugin.widgets.recipe_editor import ask_and_save_recipe, method_choice
 from fuzzyseg.plugin.workspace import Workspace
@@ -58,6 +59,7 @@ class TunePage(Page):
             {name: name for name in (VOLUME, SLICE, COHORT)},
         )
         self.optimizer = Choice("The search.", {"Genetic algorithm": "ga", "ICA": "ica"})
+        self.truth_convention = convention_choice("truth")
         self.budget, self.advanced = Form(lambda s: not s.advanced), Form(lambda s: s.advanced)
         for form in (self.budget, self.advanced):
             form.edited.connect(self._show_optimizer)
@@ -87,7 +89,7 @@ class TunePage(Page):
             labelled("Search", self.optimizer),
             self.budget,
             folded("Ranges", self.ranges, row(self.default_button, self.published_button)),
-            folded("Advanced", self.advanced),
+            folded("Advanced", self.advanced, labelled("Truth labels", self.truth_convention)),
         ]
         self.lay_out(body, [self.chart, row(self.run_button, self.apply_button, self.save_button)])
 
@@ -117,7 +119,8 @@ class TunePage(Page):
 
     def run_on_folder(self, folder: Path) -> None:
         search = (self.recipe, self.budget.settings, self.ranges.ranges, COHORT_FOLDS)
-        self._start(lambda: tune_cohort(find_cases(folder), *search), None)
+        reading = Options(truth_convention=self.truth_convention.value)
+        self._start(lambda: tune_cohort(find_cases(folder), *search, reading), None)
 
     def cancel(self) -> None:
         super().cancel()
@@ -160,7 +163,8 @@ class TunePage(Page):
         case = self.workspace.required()
         if (truth_layer := self.workspace.truth_for(case)) is None:
             raise InputError("Tuning needs this case's ground truth; open it with Open file.")
-        load, load_truth, grid, shown = case.loader(), labels_loader(truth_layer), case.grid, None
+        load, grid, shown = case.loader(), case.grid, None
+        load_truth = labels_loader(truth_layer, self.truth_convention.value)
         if self.scope.value == SLICE and case.primary.ndim > 2:
             shown = current_slice(self.workspace.viewer, case.primary)
             if shown is None:

@@ -22,7 +22,7 @@ class CascadeSettings(Settings):
         search=(0, 0.9),
     )
     min_contrast: float = setting(
-        1.6,
+        1.7,
         "Least contrast",
         "The result is empty unless some region stands out from normal tissue by this much.",
         low=0,

@@ -104,5 +104,5 @@ def _scores(image: Array, brain: Mask) -> Array:
         image[brain], [0.01, 0.25, 0.5, 0.75, 0.99]
     )
     # Without noise, as in a drawing, one tissue can fill both middle quartiles.
-    spread = max((upper - lower) / 1.349, (brightest - darkest) / 20, 1e-5 * abs(median)) or 1.0
+    spread = max((upper - lower) / 1.349, (brightest - darkest) / 8, 1e-5 * abs(median)) or 1.0
     return np.clip((image - median) / spread, -_LIMIT, _LIMIT)

@@ -18,6 +18,7 @@ _DEEPEST = 16.0  # mm; from farther than this, the outline says nothing of the e
 _SURROUNDINGS = 10.0  # mm of tissue beyond a missed part, with which it is compared
 _SMALLEST_MARK = 3.0  # mm round a hint that follow it in any case, so that it is never a speck
 _NECK_RADIUS = 2.0  # mm; a change does not leak through anything thinner
+_FEATURELESS = 0.2  # SD; a hint that stands out less than this has no edge to find
 _CERTAIN = 3.0
 
 
@@ -88,7 +89,7 @@ def _radius(scene: Scene, look: Likeness | None, away: Array, depth: float) -> f
     """A missed part ends at the outline or where other tissue begins, whichever is nearer."""
     if not scene.tumor:
         return depth
-    if not look:
+    if not look or look.contrast < _FEATURELESS:
         return min(depth, _SMALLEST_MARK)
     unlike = np.sort(away[scene.open & (away < depth) & (look.shares < 0.5)])
     stray = 3 ** (away.ndim - 1)  # so few blocks may be noise or a vessel

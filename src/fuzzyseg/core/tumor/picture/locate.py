@@ -127,11 +127,11 @@ def _judge(
 def _edge_contrast(values: Array, brain: Mask, labels: Array, spacing: Spacing) -> Array:
     """For each label, how much brighter its rim is than the brain just outside."""
     regions = labels > 0
-    rim = np.flatnonzero(regions & ~erode(regions, _RIM, spacing))
+    rim = np.flatnonzero(regions & ~erode(regions, max(_RIM, spacing[0]), spacing))
     outside = brain & ~dilate(regions, spacing[0], spacing)  # beyond the blur of the edge
 
     def total(image: Array) -> Array:
-        return np.bincount(labels.take(rim).astype(np.intp), image.take(rim))
+        return np.bincount(labels.take(rim).astype(np.intp), image.take(rim), labels.max() + 1)
 
     within = total(values) / np.maximum(total(regions), 1)
     neighbors = total(window_sum(outside, 11))

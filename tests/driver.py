@@ -1,0 +1,75 @@
+"""Works the panel as a user would: with the mouse, and by waiting for what it shows."""
+
+import time
+
+import numpy as np
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtGui import QMouseEvent
+from qtpy.QtWidgets import QApplication
+
+from fuzzyseg.plugin.jobs import Jobs
+
+LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+
+
+class Driver:
+    def __init__(self, viewer, panel, qtbot):
+        self.viewer, self.panel, self.qtbot = viewer, panel, qtbot
+        self.files, self.page, self.answers = panel.files, panel.page, []
+
+    @property
+    def names(self):
+        return [layer.name for layer in self.viewer.layers]
+
+    def layer(self, name):
+        return self.viewer.layers[name]
+
+    def settle(self):
+        """Until no job has run for a few turns of the event loop."""
+        calm, deadline = 0, time.monotonic() + 180
+        while calm < 4:
+            assert time.monotonic() < deadline, "a job never ended"
+            self.qtbot.wait(12)
+            calm = 0 if any(jobs.busy for jobs in self.panel.findChildren(Jobs)) else calm + 1
+
+    def press(self, button, *answers, wait=True):
+        """`answers` are the paths to choose in the file dialogs that the button opens."""
+        assert button.isEnabled()
+        self.answers[:] = map(str, answers)
+        self.qtbot.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
+        if wait:
+            self.settle()
+
+    def open(self, path):
+        files = self.files
+        self.press(files.open_folder_button if path.is_dir() else files.open_file_button, path)
+
+    def choose(self, method, **settings):
+        page = self.page("Segment")
+        page.editor.method.pick(method)
+        for name, value in settings.items():
+            (page.editor.basic.fields | page.editor.advanced.fields)[name].value = value
+        return page
+
+    def run(self, method="auto", **settings):
+        """The layer that the run selects."""
+        self.press(self.choose(method, **settings).run_button)
+        return self.viewer.layers.selection.active
+
+    def drag(self, layer, *voxels):
+        """Press at the first voxel of a volume, move through the rest, and let go."""
+        self.viewer.dims.set_point(0, layer.data_to_world(voxels[0])[0])
+        canvas, camera = self.viewer.window._qt_viewer.canvas.native, self.viewer.scene.camera
+
+        def send(kind, voxel):
+            offset = (np.array(layer.data_to_world(voxel)) - camera.center)[1:] * camera.zoom
+            at = QPointF(canvas.width() / 2 + offset[1], canvas.height() / 2 + offset[0])
+            held = Qt.MouseButton.NoButton if kind == QEvent.Type.MouseButtonRelease else LEFT
+            QApplication.sendEvent(canvas, QMouseEvent(kind, at, at, LEFT, held, NO_KEY))
+            self.qtbot.wait(30)
+
+        send(QEvent.Type.MouseButtonPress, voxels[0])
+        for voxel in voxels[1:]:
+            send(QEvent.Type.MouseMove, voxel)
+        send(QEvent.Type.MouseButtonRelease, voxels[-1])
+        self.settle()

@@ -1,0 +1,47 @@
+"""A real napari viewer with the panel docked in it."""
+
+import logging
+
+import napari
+import pytest
+from driver import Driver
+from napari.settings import get_settings
+from qtpy.QtWidgets import QFileDialog
+
+from fuzzyseg.plugin.docks import Panel
+
+
+@pytest.fixture
+def viewer(qtbot):
+    get_settings().appearance.theme = "dark"
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 740)
+    yield viewer
+    if viewer in napari.Viewer._instances:
+        viewer.close()
+
+
+@pytest.fixture
+def app(viewer, qtbot, monkeypatch, caplog):
+    """Fails the test if anything but bad input reaches the status line."""
+    panel = Panel(viewer)
+    viewer.window.add_dock_widget(panel, name="fuzzyseg")
+    driver = Driver(viewer, panel, qtbot)
+
+    # A modal file dialog would wait for a person, so the test's answer stands in for theirs.
+    for name, reply in {
+        "getExistingDirectory": lambda *_: driver.answers.pop(0),
+        "getOpenFileName": lambda *_: (driver.answers.pop(0), ""),
+        "getOpenFileNames": lambda *_: ([driver.answers.pop(0)], ""),
+        "getSaveFileName": lambda *_: (driver.answers.pop(0), ""),
+    }.items():
+        monkeypatch.setattr(QFileDialog, name, reply)
+    yield driver
+    errors = [r for r in caplog.get_records("call") if r.levelno >= logging.ERROR]
+    assert not [record for record in errors if record.name == "fuzzyseg"], caplog.text
+
+
+@pytest.fixture
+def opened(app, case_folder):
+    app.open(case_folder)
+    return app

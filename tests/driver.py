@@ -6,6 +6,7 @@ import numpy as np
 from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
+from superqt import QCollapsible
 
 from fuzzyseg.plugin.jobs import Jobs
 
@@ -34,6 +35,10 @@ class Driver:
 
     def press(self, button, *answers, wait=True):
         """`answers` are the paths to choose in the file dialogs that the button opens."""
+        for section in self.panel.findChildren(QCollapsible):
+            if section.isAncestorOf(button) and not section.isExpanded():
+                section.expand(animate=False)
+                self.qtbot.wait(30)
         assert button.isEnabled()
         self.answers[:] = map(str, answers)
         self.qtbot.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))

@@ -71,7 +71,8 @@ def test_tissue_names_planes_sides_and_slice_numbers(opened, small):
     app, bar, truth = opened, opened.panel.navigation, opened.layer("ground truth")
     rim = np.argwhere(small[1].labels == 3)[0]
     app.viewer.dims.set_current_step(0, rim[0])
-    assert "enhancing tumour" in str(truth.get_status(truth.data_to_world(rim)))
+    app.settle()
+    assert "enhancing tumour" in str(truth.get_status(truth.data_to_world(rim), world=True))
     app.press(bar.tumor_button)
     largest = (small[1].labels[::-1] > 0).sum(axis=(1, 2))  # in the file's order
     assert largest[int(bar.position.text().split()[1])] == largest.max()

@@ -118,7 +118,7 @@ def test_two_jobs_while_painting(opened):
 
 def test_under_pyside6_and_the_workqueue_layer(request):
     """Both are chosen when a process starts, so these tests run again in another."""
-    chosen = "open_run_score or while_painting or scribbles or run_all or mid_run or cancel"
+    chosen = "open_run_score or while_painting or scribbles or closing or ica_plot"
     settings = {"QT_API": "pyside6", "PYTEST_QT_API": "pyside6"}
     run = subprocess.run(
         [sys.executable, "-m", "pytest", request.path.parent, "-k", chosen],

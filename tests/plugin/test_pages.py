@@ -5,7 +5,6 @@ import csv
 import numpy as np
 from files import voxels
 from qtpy.QtCore import Qt
-from superqt import QCollapsible
 
 import fuzzyseg
 from fuzzyseg.methods import METHODS
@@ -152,7 +151,6 @@ def test_the_ica_plot_and_sweep(opened):
     best, _, empires = np.array(ica.chart.points).T
     assert (np.diff(best) <= 0).all()
     assert empires[0] == 5
-    ica.findChild(QCollapsible).expand(animate=False)
     ica.clusters.setText("3, 5")
     ica.countries.setText("30")
     opened.press(ica.sweep_button)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import nibabel as nib
 import numpy as np
@@ -28,7 +28,7 @@ _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
     ValueError,
     zlib.error,
-    isal_zlib.error,
+    cast(type[Exception], isal_zlib.error),  # its stub declares an instance
     ImageFileError,
     HeaderDataError,
     WrapStructError,

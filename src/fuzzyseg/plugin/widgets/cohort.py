@@ -37,6 +37,8 @@ class CohortPage(Page):
         self._open: tuple[CaseFiles, str] | None = None  # the case on show, and its key
         self._at = ""  # where Next goes on from, even if that case would not open
         self.browser = Section(workspace)  # its own job, so cases open while a batch runs
+        self.browser.setParent(self)
+        self.browser.hide()
         self.method, self.output = method_choice(), QLineEdit()
         self.method.activated.connect(self.guarded(self._choose_method))
         self.output.setToolTip("Where masks, scores, the report and your corrections go.")

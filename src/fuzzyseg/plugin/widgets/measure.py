@@ -62,8 +62,9 @@ class MeasureSection(Section):
             sides = " × ".join(
                 f"{(p.stop - p.start) * s:.0f}" for p, s in zip(box[::-1], steps[::-1], strict=True)
             )
+            sizes = region_sizes(labels.labels, convention, grid)
             words = [
-                f"{labels.name}: {describe_sizes(region_sizes(labels.labels, convention, grid), grid)}.",
+                f"{labels.name}: {describe_sizes(sizes, grid)}.",
                 f"Bounding box {sides} {'mm' if grid.spacing else 'pixels'}.",
             ]
             drawn = display.mask_layer(

@@ -6,41 +6,48 @@ import threading
 import time
 from collections import defaultdict
 from pathlib import Path
+from traceback import walk_stack
 
 import napari
 from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication
-from timing import below, duration
+from timing import below, duration, seconds
 
 from fuzzyseg.methods import METHODS
+from fuzzyseg.plugin.cases import geometry
 from fuzzyseg.plugin.docks import PAGES, Panel
 from fuzzyseg.plugin.jobs import Jobs
 
 OURS = str(Path(sys.modules["fuzzyseg"].__file__).parent)
 
 
-class Watch(threading.Thread):
-    """Samples the GUI thread, and keeps the longest stay inside one call from Qt into our code.
+NAPARI = str(Path(napari.__file__).parent)
 
-    The stay includes whatever we ask of napari, such as adding a layer, and any wait for the GIL.
+
+class Watch(threading.Thread):
+    """Samples the GUI thread, and times each call that Qt makes into our code.
+
+    `whole` has each action's longest call. `own` leaves out what that call asks of napari, such
+    as adding a layer, but not any wait for the GIL.
     """
 
     def __init__(self):
         super().__init__(daemon=True)
-        self.action, self.longest = None, defaultdict(float)
+        self.action, self.whole, self.own = None, defaultdict(float), defaultdict(float)
 
     def run(self):
-        current, since = None, 0.0
+        call, whole, own, last = None, 0.0, 0.0, time.perf_counter()
         while self.action != "stop":
-            frame, entry = sys._current_frames()[threading.main_thread().ident], None
-            while frame:
-                entry = frame if frame.f_code.co_filename.startswith(OURS) else entry
-                frame = frame.f_back
-            now = time.perf_counter()
-            if current is not None:
-                self.longest[self.action] = max(self.longest[self.action], now - since)
-            if entry is not current:
-                current, since = entry, now
+            stack = walk_stack(sys._current_frames()[threading.main_thread().ident])
+            frames = [f for f, _ in stack if f.f_code.co_filename.startswith((OURS, NAPARI))]
+            ours = [frame for frame in frames if frame.f_code.co_filename.startswith(OURS)]
+            step, last = time.perf_counter() - last, time.perf_counter()
+            if ours:
+                if ours[-1] is not call:
+                    call, whole, own = ours[-1], 0.0, 0.0
+                whole, own = whole + step, own + step * (frames[0] is ours[0])
+                self.whole[self.action] = max(self.whole[self.action], whole)
+                self.own[self.action] = max(self.own[self.action], own)
             time.sleep(0.002)
 
 
@@ -79,8 +86,13 @@ def measure(case):
     do("tuning", panel.page("Tune").run_button.click)
     watch.action = "stop"
     watch.join()
-    for action, longest in watch.longest.items():
-        yield below(f"Longest hold of the GUI thread: {action}", longest, 0.1)
+    yield below("Longest hold of the GUI thread by our own code", max(watch.own.values()), 0.1)
+    labels, placed = viewer.layers["fcm"].data, geometry(viewer.layers["fcm"])
+    plain = seconds(lambda: viewer.add_labels(labels, **placed), 3)
+    yield "napari alone, adding one Labels layer", duration(plain), "", "", ""
+    for action, longest in watch.whole.items():
+        title = f"Longest hold with napari's work included: {action}"
+        yield title, duration(longest), f"{longest / plain:.1f}× that", "", ""
 
     delays = []
     panel.page("Segment").editor.sequences["t2"].click()

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.clustering import ClusterSettings, Samples
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.imaging.masking import Selection
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.scan import checked_image
 
@@ -133,25 +134,15 @@ def _cluster(
     # A histogram ignores the order; several channels do not, so they are always read one way.
     transposed = len(channels) == 1 and np.isfortran(channels[0])
 
-    def view(array: Array) -> Array:
-        return array.T if transposed else array
-
-    inside = np.ascontiguousarray(view(inside))
+    selection = Selection(inside.T if transposed else inside)
 
     def gather() -> Array:
-        if len(channels) == 1:
-            return view(channels[0])[inside][np.newaxis]
-        if inside.all():
+        if selection.size == inside.size and not transposed:
             return channels.reshape(len(channels), -1)
-        values = np.empty((len(channels), np.count_nonzero(inside)), channels.dtype)
-        for row, channel in zip(values, channels, strict=True):
-            row[:] = view(channel)[inside]
-        return values
+        return selection.gather(channels[0].T[np.newaxis] if transposed else channels)
 
     def scatter(values: Array) -> Array:
-        out = np.zeros(inside.shape, values.dtype)
-        out[inside] = values
-        return view(out)
+        return selection.scatter(values).T if transposed else selection.scatter(values)
 
     values = gather()
     samples = Samples.of(values)
@@ -163,7 +154,6 @@ def _cluster(
             raise InputError(f"`init` must hold finite centres of shape {wanted}.")
         samples.distinct(at_least=settings.n_clusters)
         partition = settings.refine(samples, samples.units.to_internal(start.reshape(wanted).T).T)
-    del samples  # on several channels this is the largest array, and labelling makes another
     return Clustering(
         partition.centers if keep_channel_axis else partition.centers[:, 0],
         scatter(partition.assign(values)),

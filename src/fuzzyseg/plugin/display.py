@@ -11,7 +11,7 @@ from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.result import Result
 from fuzzyseg.plugin.aids import ERRORS
 from fuzzyseg.plugin.cases import OpenCase, geometry
-from fuzzyseg.plugin.layers import LayerData, labels_layer, tissue_legend
+from fuzzyseg.plugin.layers import LayerData, labels_layer, set_visible, tissue_legend
 from fuzzyseg.plugin.tags import KEY, Case, Role, Tag, is_painted, tag_of
 from fuzzyseg.plugin.workspace import Workspace
 
@@ -73,7 +73,7 @@ def show(workspace: Workspace, layer_data: LayerData, revising: Any = None) -> A
     else:
         _update(layer, data, arguments)
     _slots[layer] = (slot, layer.name)
-    layer.visible = case.case == workspace.required().case and arguments.get("visible", True)
+    set_visible(layer, case.case == workspace.required().case and arguments.get("visible", True))
     if tag.role is Role.RESULT and layer.visible:
         remove(workspace, ERRORS)  # they were the errors of another result
         for other in workspace.layers_of(case, Role.RESULT):

@@ -8,6 +8,7 @@ from typing import Any
 from qtpy.QtCore import QTimer
 
 from fuzzyseg.plugin.cases import geometry
+from fuzzyseg.plugin.layers import set_visible
 from fuzzyseg.plugin.tags import KEY, Role, Tag
 from fuzzyseg.plugin.views import frame_case
 from fuzzyseg.plugin.workspace import Workspace
@@ -58,7 +59,7 @@ class GridView:
     def _hide_all(self) -> None:
         for layer in self._workspace.viewer.layers:
             self._visibility[layer.unique_id] = layer.visible
-            layer.visible = False
+            set_visible(layer, False)
 
     def _add_cell(self, labels: Any) -> None:
         viewer, case = self._workspace.viewer, self._workspace.required()
@@ -94,7 +95,7 @@ class GridView:
         for layer in viewer.layers:
             layer.name_overlay.visible = False
             if case.owns(layer) is not False:
-                layer.visible = self._visibility.get(layer.unique_id, layer.visible)
+                set_visible(layer, self._visibility.get(layer.unique_id, layer.visible))
         self._visibility = {}
         viewer.canvas.grid.stride = 1
         frame_case(viewer, case)

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from napari.utils.colormaps import DirectLabelColormap
+import pint
+from napari.utils.colormaps import CyclicLabelColormap
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import Convention
@@ -19,6 +20,7 @@ TRUTH_NAME = "ground truth"
 # From the Okabe–Ito palette, which colour-blind readers can tell apart.
 ORANGE, SKY, GREEN, YELLOW = "#e69f00", "#56b4e9", "#009e73", "#f0e442"
 BLUE, RED, PINK = "#0072b2", "#d55e00", "#cc79a7"
+_LEAST_COLORS = 32  # so that a label of the user's own does not look like a tissue
 
 
 def case_of(scan: Scan) -> Case:
@@ -47,6 +49,7 @@ def scan_layers(scan: Scan, truth: LabelMap | None) -> list[LayerData]:
 
 
 def image_layer(image: Array, name: str, tag: Tag, **style: Any) -> LayerData:
+    pint.Unit("mm")  # the first use loads pint's tables, which should not hold up the GUI thread
     arguments = {"name": name, "metadata": {KEY: tag}, "rgb": False, **placement(tag.grid)}
     if "contrast_limits" not in style:
         arguments["contrast_limits"] = _contrast_limits(image)
@@ -63,9 +66,9 @@ def labels_layer(
     if legend:
         colors = {value: color for value, (_, color) in legend.items()}
         tissues = ["background", *(tissue for tissue, _ in legend.values())]
-        arguments["colormap"] = DirectLabelColormap(
-            color_dict={None: PINK, 0: "transparent"} | colors
-        )
+        # napari's DirectLabelColormap compiles a kernel on the GUI thread, for over a second.
+        cycle = (colors.get(value, PINK) for value in range(1, max(*legend, _LEAST_COLORS) + 1))
+        arguments["colormap"] = CyclicLabelColormap(colors=["transparent", *cycle])
         arguments["features"] = {"index": [0, *legend], "tissue": tissues}
     return data, arguments | style, "labels"
 
@@ -82,6 +85,12 @@ def tissue_legend(convention: Convention, role: Role) -> dict[int, tuple[str, st
     values = (convention.edema or 1, convention.necrosis, convention.enhancing)
     colors = dict(zip(values, palette, strict=True))
     return {value: (name, colors.get(value, PINK)) for value, name in convention.tissues.items()}
+
+
+def set_visible(layer: Any, visible: bool) -> None:
+    """napari redraws its whole scene on each assignment, even of the same value."""
+    if layer.visible != visible:
+        layer.visible = visible
 
 
 def _contrast_limits(image: Array) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.plugin.cases import OpenCase, geometry, is_scorable, is_truth, open_cases
+from fuzzyseg.plugin.layers import set_visible
 from fuzzyseg.plugin.tags import KEY, Case, Role, Tag, checksum, lies_on, tag_of
 from fuzzyseg.plugin.warmup import warm_up_in_background
 
@@ -98,7 +99,7 @@ class Workspace(QObject):
         others = [each for each in cases if each.case.key != key]
         for layer in self.viewer.layers:
             if chosen.owns(layer):
-                layer.visible |= layer in self._hidden
+                set_visible(layer, layer.visible or layer in self._hidden)
                 self._hidden.discard(layer)
             elif layer.visible and any(each.owns(layer) for each in others):
                 layer.visible = False

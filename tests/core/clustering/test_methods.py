@@ -37,7 +37,7 @@ def start_for(channels):
     return np.array([[30.5], [100.25], [190.75]]) + np.arange(channels)
 
 
-@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize("channels", [1, 2, 3, 5])
 @pytest.mark.parametrize(("name", "changes"), VARIANTS)
 def test_agrees_with_the_naive_reference(name, changes, channels):
     x, start, settings = blobs(channels), start_for(channels), METHODS[name].settings(**changes)

@@ -4,6 +4,7 @@ import pytest
 from scipy import ndimage
 
 from fuzzyseg.core import imaging
+from fuzzyseg.core.imaging.masking import Selection
 from fuzzyseg.core.imaging.symmetry import most_symmetric_axis
 
 GRIDS = [((19, 70, 50), (2.0, 1.0, 0.7)), ((2, 9, 5), (1.0, 1.0, 1.0)), ((40, 31), (1.0, 1.5))]
@@ -53,6 +54,15 @@ def test_empty_masks_are_harmless():
         assert not operation(empty, 2, (1, 1, 1)).any()
     assert not imaging.fill_holes(empty).any()
     assert imaging.components(empty)[1].tolist() == [0]
+
+
+def test_selection_is_boolean_indexing():
+    images = np.random.default_rng(0).integers(0, 9, (2, 50, 300, 200))
+    mask = images[0] > 4
+    mask[17:35] = False
+    selection = Selection(mask)
+    np.testing.assert_array_equal(selection.gather(images), images[:, mask])
+    np.testing.assert_array_equal(selection.scatter(images[1][mask]), images[1] * mask)
 
 
 def test_bounding_box_matches_scipy():

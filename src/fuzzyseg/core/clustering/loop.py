@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.clustering import sweeps
+from fuzzyseg.core.clustering import plain_sweep, sweeps
 from fuzzyseg.core.clustering.model import FULL_SCALE, Model
 from fuzzyseg.core.clustering.partition import CHUNK, Partition, working_type
 from fuzzyseg.core.clustering.samples import Samples
@@ -50,6 +50,8 @@ def objectives(samples: Samples, model: Model, candidates: Array) -> Array:
 def _totals(samples: Samples, model: Model, centers: Array) -> Array:
     working: Array = np.ascontiguousarray(centers, working_type(centers.shape[1], model))
     task = partial(sweeps.accumulate, samples.values, samples.weights, working, model)
+    if plain_sweep.applies(model, centers.shape[1]):
+        task = partial(plain_sweep.accumulate, samples.values, working)
     if len(samples) <= CHUNK:  # a histogram takes microseconds; a pool would take longer
         return task((0, len(samples)))
     return np.sum(in_parallel(task, spans(len(samples), CHUNK)), axis=0)

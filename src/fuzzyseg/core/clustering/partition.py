@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
@@ -55,9 +54,16 @@ class Partition:
         return self._sweep(sweeps.fill_memberships, values, out)
 
     def _sweep(self, fill: Callable[..., None], values: Array, out: Array) -> Array:
-        internal = self.units.to_internal(values, np.float64 if len(values) == 1 else np.float32)
         centers: Array = self.internal_centers.astype(working_type(len(values), self.model))
-        in_parallel(partial(fill, internal, centers, self.model, out), spans(out.shape[-1], CHUNK))
+        dtype = np.float64 if len(values) == 1 else np.float32
+
+        def convert_and_fill(span: tuple[int, int]) -> None:
+            part = self.units.to_internal(values[:, slice(*span)], dtype)
+            filled = np.empty((*out.shape[:-1], part.shape[1]), out.dtype)
+            fill(part, centers, self.model, filled, (0, part.shape[1]))
+            out[..., slice(*span)] = filled
+
+        in_parallel(convert_and_fill, spans(out.shape[-1], CHUNK))
         return out
 
 

@@ -10,8 +10,10 @@ from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.clustering.histogram import histogram
 from fuzzyseg.core.clustering.model import FULL_SCALE
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.kernels import in_parallel, spans
 
 _UNWEIGHTED = np.empty(0)
+_CACHED_SAMPLES = 1 << 15  # few enough that temporary arrays stay in the cache
 _COARSE_BINS = 256
 _COARSE_SAMPLES = 4096
 
@@ -26,9 +28,13 @@ class Units:
     def to_internal(self, values: Array, dtype: type = np.float64) -> Array:
         """`values` is (channels, n)."""
         out: Array = np.empty(values.shape, dtype)
-        for row, channel, origin in zip(out, values, self.origin, strict=True):
-            np.subtract(channel, origin, out=row)
-            row *= self.factor
+
+        def convert(span: tuple[int, int]) -> None:
+            part = slice(*span)
+            for row, channel, origin in zip(out, values, self.origin, strict=True):
+                np.multiply(channel[part] - origin, self.factor, out=row[part])
+
+        in_parallel(convert, spans(values.shape[1], _CACHED_SAMPLES))
         return out
 
     def to_data(self, centers: Array) -> Array:

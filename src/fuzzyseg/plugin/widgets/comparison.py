@@ -13,6 +13,7 @@ from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.labels import LabelMap, compare
 from fuzzyseg.plugin import display
 from fuzzyseg.plugin.grid_view import GridView
+from fuzzyseg.plugin.layers import set_visible
 from fuzzyseg.plugin.tags import Case, tag_of
 from fuzzyseg.plugin.widgets.charts import BarChart
 from fuzzyseg.plugin.widgets.page import Section
@@ -151,7 +152,7 @@ class Comparison(QWidget):
     def _reveal_named(self, name: str) -> None:
         if name and not self.grid.isChecked():
             for layer in self._layers():
-                layer.visible = self._rows[layer.unique_id][0]["method"] == name
+                set_visible(layer, self._rows[layer.unique_id][0]["method"] == name)
                 if layer.visible:
                     self._workspace.viewer.layers.selection.active = layer
 

@@ -1,16 +1,11 @@
-"""The tables of docs/auto.md: python tests/benchmarks/cascade.py [--set-aside]
+"""The tables of docs/auto.md, on the development cases: python tests/benchmarks/cascade.py"""
 
-Reads FUZZYSEG_TEST_DATA. The set-aside cases are scored only when asked for, and only as they are.
-"""
-
-import os
-import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from common import brats_files, development, publish, read, table
 
 from fuzzyseg.core.evaluation.lesions import lesion_scores
 from fuzzyseg.core.evaluation.overlap import dice
@@ -20,19 +15,9 @@ from fuzzyseg.core.tumor.cascade import CascadeSettings, delineate, find_tumor, 
 from fuzzyseg.core.tumor.cascade.grid import coarsen
 from fuzzyseg.core.tumor.cascade.standardize import fit_baseline
 from fuzzyseg.core.tumor.cascade.symmetry import fit_midplane, reflect
-from fuzzyseg.io.cases import read_scan, read_truth
-from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 
-SET_ASIDE = {
-    "Brats17_2013_27_1",
-    "Brats18_2013_3_1",
-    "Brats18_CBICA_AQN_1",
-    "Brats18_CBICA_ASW_1",
-    "Brats18_TCIA02_135_1",
-    "Brats18_TCIA10_639_1",
-}
 MM = (1.0, 1.0, 1.0)
 ALL, FLAIR = ("flair", "t1", "t1ce", "t2"), ("flair",)
 COLUMNS = ("WT", "Lesion-wise WT", "TC", "ET")
@@ -67,10 +52,10 @@ class Case:
 
 
 def load(files):
-    scan = read_scan(files)
+    scan, truth = read(files)
     box = bounding_box(scan.sequences["flair"])
     images = {name: image[box].copy() for name, image in scan.sequences.items()}
-    truth = read_truth(files, scan).labels[box].clip(max=3)
+    truth = truth.labels[box].clip(max=3)
     return Case(images, images["flair"] > 0, truth)
 
 
@@ -137,15 +122,6 @@ def mean_scores(cases, change=lambda case: case, **options):
     return np.mean(in_parallel(lambda case: change(case).scores(**options), cases), axis=0)
 
 
-def header(*titles):
-    print("\n| " + " | ".join(titles) + " |\n|" + " --- |" * len(titles))
-
-
-def row(title, values):
-    cells = ["–" if np.isnan(value) else f"{value:.3f}" for value in values]
-    print(f"| {title} | " + " | ".join(cells) + " |", flush=True)
-
-
 def ablation(cases):
     def blocky(view, tumor, smoothing, cluster):
         return tumor, tumor.astype(np.float32)
@@ -163,21 +139,24 @@ def ablation(cases):
         "Non-enhancing core": {"bulk_extent": 0},
     }
     faint = in_parallel(faded, cases)
-    header("Left out", *COLUMNS, "WT, FLAIR alone", "WT, FLAIR alone at half contrast")
+    rows = []
     for title, removal in without.items():
         with ExitStack() as stack:
             settings = removal if isinstance(removal, dict) else {}
             if settings is not removal:
                 stack.enter_context(removal)
             alone = [mean_scores(some, names=FLAIR, **settings)[0] for some in (cases, faint)]
-            row(title, [*mean_scores(cases, **settings), *alone])
+            rows.append((title, *mean_scores(cases, **settings), *alone))
+    titles = ("Left out", *COLUMNS, "WT, FLAIR alone", "WT, FLAIR alone at half contrast")
+    publish("auto.md", "ablation", table(titles, rows))
 
 
 def sequences(cases):
-    header("Sequences", *COLUMNS)
+    rows = []
     for names in ("flair t1ce", "flair t2", "flair", "t1 t1ce t2", "t1 t2", "t2", "t1ce", "t1"):
         title = ", ".join(SEQUENCE_TITLES[name] for name in names.split())
-        row(title, mean_scores(cases, names=names.split()))
+        rows.append((title, *mean_scores(cases, names=names.split())))
+    publish("auto.md", "sequences", table(("Sequences", *COLUMNS), rows))
 
 
 def robustness(cases):
@@ -190,12 +169,10 @@ def robustness(cases):
         "Bias field, ×0.67 to ×1 from side to side": shaded,
         "Tumour at half contrast": faded,
     }
-    header("Change", *COLUMNS)
-    for title, change in changes.items():
-        row(title, mean_scores(cases, change))
-    header("Clustering step", *COLUMNS)
-    for method in ("kmeans", "kifcm", "fcm-m2"):
-        row(f"`{method}`", mean_scores(cases, method=method))
+    rows = [(title, *mean_scores(cases, change)) for title, change in changes.items()]
+    for method in list(METHODS)[1:]:
+        rows.append((f"Clustering step `{method}`", *mean_scores(cases, method=method)))
+    publish("auto.md", "robustness", table(("Change", *COLUMNS), rows))
 
 
 def tumor_free(cases):
@@ -205,23 +182,18 @@ def tumor_free(cases):
         "Healthy hemisphere mirrored": [twin for twin in twins if twin],
         "Only the tumour replaced by its mirror image": [faded(case, 1) for case in one_sided],
     }
-    header("Tumour-free brain", "Empty, four sequences", "Empty, FLAIR alone")
+    rows = []
     for title, some in brains.items():
         empty = [sum(not c.segment(names).whole.any() for c in some) for names in (ALL, FLAIR)]
-        print(f"| {title} | {empty[0]} of {len(some)} | {empty[1]} of {len(some)} |")
+        rows.append((title, *(f"{count} of {len(some)}" for count in empty)))
+    titles = ("Tumour-free brain", "Empty, four sequences", "Empty, FLAIR alone")
+    publish("auto.md", "tumor-free", table(titles, rows))
 
 
 def main():
-    files = find_cases(Path(os.environ["FUZZYSEG_TEST_DATA"]) / "data" / "brats")
-    cases = [load(case) for case in files if case.case_id not in SET_ASIDE]
-    if "--set-aside" in sys.argv:
-        aside = [load(case) for case in files if case.case_id in SET_ASIDE]
-        header("Cases", *COLUMNS, "WT, FLAIR alone")
-        for title, some in {"Development": cases, "Set aside": aside, "All": cases + aside}.items():
-            row(f"{title} ({len(some)})", [*mean_scores(some), mean_scores(some, names=FLAIR)[0]])
-        return
-    for table in (ablation, sequences, robustness, tumor_free):
-        table(cases)
+    cases = [load(files) for files in development(brats_files())]
+    for section in (ablation, sequences, robustness, tumor_free):
+        section(cases)
 
 
 if __name__ == "__main__":

@@ -1,27 +1,17 @@
-"""The tables of docs/correction.md: python tests/benchmarks/clicks.py [--set-aside | --ablation]
+"""The tables of docs/correction.md: python tests/benchmarks/clicks.py"""
 
-Reads FUZZYSEG_TEST_DATA. The set-aside cases are scored only when asked for.
-"""
-
-import os
-import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from cascade import SET_ASIDE
-from pictures import header, row
-from pictures import load as load_pictures
+from common import brats_files, development, groups, outlined_pictures, publish, read, table
 from scipy import ndimage
 
 from fuzzyseg import Hint, Recipe, Scan
 from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.imaging import bounding_box, components
 from fuzzyseg.core.tumor.correction import corrector, spread
-from fuzzyseg.io.cases import read_scan, read_truth
-from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.pipeline.run import Pipeline
 
 CLICKS = 5
@@ -86,52 +76,37 @@ def ablation(scan, truth):
         "Removal of whole islands": (spread, "_false_island", lambda scene, *_: scene.open & False),
         "Removal of specks": (corrector, "_SPECK_WIDTH", 0),
     }
-    auto, trials = Recipe.of("auto"), {}
-    for start, recipe in {"`auto`": auto, "`fcm`": Recipe.of("fcm")}.items():
-        pipeline = Pipeline(scan)
-        for title, replacement in without.items():
-            pipeline.corrector(recipe)._steps.clear()  # or it would replay the previous row's
-            with patch.object(*replacement):
-                trials[f"{title}, from {start}"] = simulate(pipeline, recipe, truth)
+    pipeline, recipe, trials = Pipeline(scan), Recipe.of("fcm"), {}
+    for title, replacement in without.items():
+        pipeline.corrector(recipe)._steps.clear()  # or it would replay the previous row's
+        with patch.object(*replacement):
+            trials[title] = simulate(pipeline, recipe, truth)
     return trials
 
 
-def volumes(set_aside):
-    for files in find_cases(Path(os.environ["FUZZYSEG_TEST_DATA"]) / "data" / "brats"):
-        if (files.case_id in SET_ASIDE) == set_aside:
-            scan = read_scan(files)
-            yield scan, read_truth(files, scan).labels > 0
+def volumes(files):
+    return ((scan, truth.labels > 0) for scan, truth in map(read, files))
 
 
-def pictures(set_aside):
-    for image, truth in load_pictures("slices_outlined/images", set_aside):
-        yield Scan.from_arrays(image=image), truth
-
-
-def table(heading, cases):
-    header(f"{heading} ({len(cases)})", *COLUMNS)
-    for title in cases[0]:
-        scores = np.array([case[title].scores for case in cases])
-        values = (*scores.mean(axis=0)[[0, 1, 3, CLICKS]], scores[:, -1].min())
-        specks = sum(case[title].specks for case in cases)
-        row(title, *(f"{value:.3f}" for value in values), str(specks))
+def cells(cases, title):
+    scores = np.array([case[title].scores for case in cases])
+    specks = sum(case[title].specks for case in cases)
+    return *scores.mean(axis=0)[[0, 1, 3, CLICKS]], scores[:, -1].min(), specks
 
 
 def main():
-    if "--ablation" in sys.argv:
-        table("Left out", [ablation(*case) for case in volumes(set_aside=False)])
-        return
-    for source in (volumes, pictures):
-        kind = source.__name__
-        cases = [starts(*case) for case in source(set_aside=False)]
-        table(f"Development {kind}", cases)
-        if "--set-aside" in sys.argv:
-            aside = [starts(*case) for case in source(set_aside=True)]
-            table(f"Set-aside {kind}", aside)
-            table(f"All {kind}", cases + aside)
-        seconds = [case["`auto`"].seconds for case in cases]
-        median, slow = 1000 * np.quantile(seconds, [0.5, 0.95])
-        print(f"\nA click from `auto`: median {median:.0f} ms, 95th percentile {slow:.0f} ms")
+    pictures = ((Scan.from_arrays(image=image), truth) for image, truth in outlined_pictures())
+    rows = []
+    for kind, source in {"Volumes": volumes(brats_files()), "Pictures": pictures}.items():
+        cases = [starts(*case) for case in source]
+        rows += [(f"{kind}, from {title}", *cells(cases, title)) for title in cases[0]]
+        rows.append(
+            (f"{kind} set aside, from `auto`", *cells(groups(cases)["Set aside"], "`auto`"))
+        )
+    publish("correction.md", "clicks", table(("Cases", *COLUMNS), rows))
+    cases = [ablation(*case) for case in volumes(development(brats_files()))]
+    rows = [(title, *cells(cases, title)) for title in cases[0]]
+    publish("correction.md", "ablation", table(("Left out", *COLUMNS), rows))
 
 
 if __name__ == "__main__":

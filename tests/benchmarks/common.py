@@ -5,7 +5,9 @@ import re
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
+import fuzzyseg
 from fuzzyseg.io.cases import read_scan, read_truth
 from fuzzyseg.io.discovery import find_cases
 
@@ -36,6 +38,16 @@ def brats_files():
 def read(files):
     scan = read_scan(files)
     return scan, read_truth(files, scan)
+
+
+def pictures(*folder):
+    return [fuzzyseg.load(path).sequences["image"] for path in sorted(data(*folder).iterdir())]
+
+
+def outlined_pictures():
+    paths = sorted(data("slices_outlined", "masks").iterdir())
+    truths = [np.asarray(Image.open(path).convert("L")) > 0 for path in paths]
+    return list(zip(pictures("slices_outlined", "images"), truths, strict=True))
 
 
 def table(titles, rows):

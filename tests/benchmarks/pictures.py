@@ -1,16 +1,11 @@
-"""The tables of docs/pictures.md: python tests/benchmarks/pictures.py [--set-aside]
+"""The picture tables of the manual: python tests/benchmarks/pictures.py"""
 
-Reads FUZZYSEG_TEST_DATA. The set-aside pictures are scored only when asked for, and as they are.
-"""
-
-import os
-import sys
-import time
 from contextlib import nullcontext
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
+from common import development, groups, outlined_pictures, publish, table
+from common import pictures as read_pictures
 from PIL import Image
 from scipy import ndimage
 
@@ -18,19 +13,7 @@ import fuzzyseg
 from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.tumor.picture import locate, run
 
-FOLDERS = ("slices_outlined/images", "slices/yes", "slices/no")
 COLUMNS = ("Mean Dice, outlined", "Non-empty, with tumour", "Empty, without")
-
-
-def load(folder, set_aside):
-    """(image, truth or None) for every third picture, or for the others."""
-    paths = sorted((Path(os.environ["FUZZYSEG_TEST_DATA"]) / "data" / folder).iterdir())
-    pairs = []
-    for path in paths[2::3] if set_aside else sorted(set(paths) - set(paths[2::3])):
-        outline = path.parents[1] / "masks" / f"{path.stem}.png"
-        truth = np.asarray(Image.open(outline).convert("L")) > 0 if outline.exists() else None
-        pairs.append((fuzzyseg.load(path).sequences["image"], truth))
-    return pairs
 
 
 def segment(image, recipe="auto", **settings):
@@ -45,14 +28,6 @@ def cells(pictures, **options):
     return f"{overlap:.3f}", f"{found} of {len(yes)}", f"{empty} of {len(no)}"
 
 
-def header(*titles):
-    print("\n| " + " | ".join(titles) + " |\n|" + " --- |" * len(titles))
-
-
-def row(*values):
-    print("| " + " | ".join(values) + " |", flush=True)
-
-
 def ablation(pictures):
     whole_image = fuzzyseg.Recipe.of("auto").preprocessing.replace(brain_mask=False)
     without = {
@@ -65,11 +40,12 @@ def ablation(pictures):
         "Clustering and notches": patch.object(run, "delineate", lambda _, c, *__: c.region * 1.0),
         "Notches": {"picture_notch": 0},
     }
-    header("Left out", *COLUMNS)
+    rows = []
     for title, removal in without.items():
         options = removal if isinstance(removal, dict) else {}
         with nullcontext() if options is removal else removal:
-            row(title, *cells(pictures, **options))
+            rows.append((title, *cells(pictures, **options)))
+    publish("pictures.md", "ablation", table(("Left out", *COLUMNS), rows))
 
 
 def variations(pictures):
@@ -87,38 +63,29 @@ def variations(pictures):
         "Gamma 1.4": lambda image: image**1.4,
         "Noise, 18 grey levels": lambda image: (image + rng.normal(0, 18, image.shape)).clip(0),
     }
-    header("Change", *COLUMNS)
+    rows = []
     for title, change in (moves | tones).items():
         move = moves.get(title, np.asarray)
         changed = [
             [(change(image), None if truth is None else move(truth) > 0.5) for image, truth in some]
             for some in pictures
         ]
-        row(title, *cells(changed))
+        rows.append((title, *cells(changed)))
     for method in ("kmeans", "fcm-m2"):
-        row(f"Clustering step `{method}`", *cells(pictures, clustering=method))
+        rows.append((f"Clustering step `{method}`", *cells(pictures, clustering=method)))
     for least in (0.8, 1.5):
-        row(f"`picture_prominence` {least}", *cells(pictures, picture_prominence=least))
-    row("Method `fcm` instead of `auto`", *cells(pictures, recipe="fcm"))
+        rows.append((f"`picture_prominence` {least}", *cells(pictures, picture_prominence=least)))
+    publish("pictures.md", "variations", table(("Change", *COLUMNS), rows))
 
 
 def main():
-    development = [load(folder, set_aside=False) for folder in FOLDERS]
-    if "--set-aside" in sys.argv:
-        aside = [load(folder, set_aside=True) for folder in FOLDERS]
-        both = [first + second for first, second in zip(development, aside, strict=True)]
-        header("Pictures", *COLUMNS)
-        for title, some in {"Development": development, "Set aside": aside, "All": both}.items():
-            row(title, *cells(some))
-        return
-    ablation(development)
-    variations(development)
-    seconds = []
-    for image, _ in development[0]:
-        started = time.perf_counter()
-        segment(image)
-        seconds.append(time.perf_counter() - started)
-    print(f"\nMedian time for a picture, brain mask included: {1000 * np.median(seconds):.0f} ms")
+    plain = ([(image, None) for image in read_pictures("slices", kind)] for kind in ("yes", "no"))
+    folders = [outlined_pictures(), *plain]
+    rows = [(name, *cells([groups(some)[name] for some in folders])) for name in groups(())]
+    rows.append(("All, with `fcm` instead", *cells(folders, recipe="fcm")))
+    publish("accuracy.md", "pictures", table(("Pictures", *COLUMNS), rows))
+    for section in (ablation, variations):
+        section([development(some) for some in folders])
 
 
 if __name__ == "__main__":

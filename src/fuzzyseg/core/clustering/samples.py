@@ -7,13 +7,12 @@ from typing import Self
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.clustering.histogram import histogram
+from fuzzyseg.core.clustering.histogram import histogram, kernel_ready
 from fuzzyseg.core.clustering.model import FULL_SCALE
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.kernels import in_parallel, spans
+from fuzzyseg.core.kernels import in_parallel, kernel
 
 _UNWEIGHTED = np.empty(0)
-_CACHED_SAMPLES = 1 << 15  # few enough that temporary arrays stay in the cache
 _COARSE_BINS = 256
 _COARSE_SAMPLES = 4096
 
@@ -29,12 +28,10 @@ class Units:
         """`values` is (channels, n)."""
         out: Array = np.empty(values.shape, dtype)
 
-        def convert(span: tuple[int, int]) -> None:
-            part = slice(*span)
-            for row, channel, origin in zip(out, values, self.origin, strict=True):
-                np.multiply(channel[part] - origin, self.factor, out=row[part])
+        def convert(channel: int) -> None:
+            _rescale(kernel_ready(values[channel]), self.origin[channel], self.factor, out[channel])
 
-        in_parallel(convert, spans(values.shape[1], _CACHED_SAMPLES))
+        in_parallel(convert, range(len(values)))
         return out
 
     def to_data(self, centers: Array) -> Array:
@@ -113,3 +110,9 @@ class Samples:
             mean = np.average(channel, weights=weights)
             variance += float(np.average((channel - mean) ** 2, weights=weights))
         return variance**0.5
+
+
+@kernel
+def _rescale(values: Array, origin: float, factor: float, out: Array) -> None:
+    for i in range(len(values)):
+        out[i] = (values[i] - origin) * factor

@@ -14,14 +14,15 @@ class Selection:
     """The voxels of a mask, in C order."""
 
     def __init__(self, mask: Mask) -> None:
-        self._mask = np.ascontiguousarray(mask)
+        self._shape = mask.shape
         thickness = max(_SLAB * len(mask) // max(mask.size, 1), 1)
         slabs = [slice(*span) for span in spans(len(mask), thickness)]
-        ends = [0, *accumulate(int(np.count_nonzero(self._mask[slab])) for slab in slabs)]
+        masks = in_parallel(lambda slab: np.ascontiguousarray(mask[slab]), slabs)
+        ends = [0, *accumulate(int(np.count_nonzero(each)) for each in masks)]
         self.size = ends[-1]
         self._parts = [
-            (slab, slice(start, stop))
-            for slab, start, stop in zip(slabs, ends, ends[1:], strict=False)
+            (slab, inside, slice(start, stop))
+            for slab, inside, start, stop in zip(slabs, masks, ends, ends[1:], strict=False)
             if stop > start
         ]
 
@@ -29,21 +30,21 @@ class Selection:
         """(channels, size) from (channels, *shape)."""
         values = np.empty((len(images), self.size), images.dtype)
 
-        def copy(part: tuple[slice, slice]) -> None:
-            slab, places = part
+        def copy(part: tuple[slice, Mask, slice]) -> None:
+            slab, inside, places = part
             for row, image in zip(values, images, strict=True):
-                row[places] = image[slab][self._mask[slab]]
+                row[places] = image[slab][inside]
 
         in_parallel(copy, self._parts)
         return values
 
     def scatter(self, values: Array) -> Array:
         """An image with one value at each selected voxel, and 0 elsewhere."""
-        image = np.zeros(self._mask.shape, values.dtype)
+        image = np.zeros(self._shape, values.dtype)
 
-        def copy(part: tuple[slice, slice]) -> None:
-            slab, places = part
-            image[slab][self._mask[slab]] = values[places]
+        def copy(part: tuple[slice, Mask, slice]) -> None:
+            slab, inside, places = part
+            image[slab][inside] = values[places]
 
         in_parallel(copy, self._parts)
         return image

@@ -23,7 +23,7 @@ def development(items):
 
 
 def set_aside(items):
-    """Every third, in order of name. No rule or parameter of `auto` was chosen on these."""
+    """Every third, in order of name. docs/accuracy.md says what little they were used for."""
     return list(items)[2::3]
 
 

@@ -21,6 +21,7 @@ FUZZY = {
 }
 PUBLISHED_F1 = {"2013_2_1": (85.30, 86.99, 89.75, 89.62), "2013_10_1": (87.69, 87.87, 87.23, 77.63)}
 SEEDS = 10
+NOTICEABLE = 0.01  # Dice
 
 
 @cache
@@ -57,9 +58,12 @@ def slice_f1(case):
     return np.array([100 * scores(slices, recipe)[:, 0] for recipe in FUZZY.values()])
 
 
-def report(name, titles, rows, holds, evidence):
-    verdict = "**Holds.**" if holds else "**Does not hold.**"
-    publish("papers.md", name, f"{table(titles, rows)}\n\n{verdict} {evidence}")
+def report(name, titles, rows, *verdicts):
+    publish("papers.md", name, "\n\n".join((table(titles, rows), *verdicts)))
+
+
+def verdict(claim, holds, evidence):
+    return f"**{claim}: {'holds' if holds else 'does not hold'}.** {evidence}"
 
 
 def per_slice():
@@ -70,7 +74,7 @@ def per_slice():
             typical, reached = typical + (np.median(f1) >= claim), reached + (f1.max() >= claim)
     evidence = f"The median slice reaches {typical} of the 8 figures, and the best slice {reached}."
     titles = ("Case", "Method", "Published F1 (%)", "Median slice", "Best slice")
-    report("per-slice", titles, rows, typical > 4, evidence)
+    report("per-slice", titles, rows, verdict("Typical of a slice", typical > 4, evidence))
 
 
 def m3_best():
@@ -80,7 +84,7 @@ def m3_best():
     rows = zip(FUZZY, medians.mean(axis=0) / 100, wins, whole, strict=True)
     titles = ("Method", "Mean of the median F1", "Cases won", "Mean Dice, whole volumes")
     evidence = f"M3 is best on {wins[3]} of {len(medians)} cases."
-    report("m3", titles, rows, wins[3] >= 0.8 * len(medians), evidence)
+    report("m3", titles, rows, verdict("M3 is best", wins[3] >= 0.8 * len(medians), evidence))
 
 
 def ga_gain():
@@ -93,10 +97,11 @@ def ga_gain():
         rows.append((name, tuned.default, tuned.fitted, *elsewhere))
     here, there = np.diff(np.mean([row[1:] for row in rows], axis=0))[::2]
     titles = ("Method", "2013_2_1, before", "After (fitted)", "The other 17, before", "After")
-    evidence = (
-        f"Mean Dice changes by {here:+.3f} on the fitted scan and {there:+.3f} on the others."
+    gains = (
+        verdict(f"A gain on {where}", gain > NOTICEABLE, f"Mean Dice changes by {gain:+.3f}.")
+        for where, gain in (("the fitted scan", here), ("other scans", there))
     )
-    report("ga", titles, rows, there > 0.01, evidence)
+    report("ga", titles, rows, *gains)
 
 
 def ica_against_random():
@@ -113,7 +118,7 @@ def ica_against_random():
         gains.append(means[1] - means[0])
     evidence = f"ICA changes mean Dice by {gains[0]:+.3f} at C = 3 and {gains[1]:+.3f} at C = 6."
     titles = ("C", "Start", "Mean Dice", "SD of Dice over the seeds")
-    report("ica", titles, rows, gains[0] > 0.01, evidence)
+    report("ica", titles, rows, verdict("ICA does better", gains[0] > NOTICEABLE, evidence))
 
 
 def counts():
@@ -126,12 +131,16 @@ def counts():
     rows = [(r["clusters"], r["countries"], *m) for r, m in zip(sweeps[0], means, strict=True)]
     two, three, five = means[1::3, 1]
     spread = np.ptp(means[3:6, 1])
-    evidence = (
-        f"With 50 countries, Dice is {two:.3f} at C = 2, {three:.3f} at C = 3 and {five:.3f} at "
-        f"C = 5. At C = 3 the number of countries moves it by {spread:.3f}."
+    verdicts = (
+        verdict("Three clusters are best", three > max(two, five), f"Their Dice is {three:.3f}."),
+        verdict(
+            "Fifty countries are best",
+            spread > NOTICEABLE and means[3:6, 1].argmax() == 1,
+            f"At C = 3 the number of countries moves Dice by {spread:.3f}.",
+        ),
     )
     titles = ("C", "Countries", "Accuracy", "Dice", "SD of Dice over the seeds")
-    report("counts", titles, rows, three > max(two, five) and spread > 0.01, evidence)
+    report("counts", titles, rows, *verdicts)
 
 
 def empty_accuracy(cases):
@@ -151,7 +160,14 @@ def ica_accuracy():
         f"{rows['An empty mask'][0]:.1%}, so 88.1% is no evidence of a good outline."
     )
     titles = ("Method", "Slices: accuracy", "Dice", "Volumes: accuracy", "Dice")
-    report("accuracy", titles, [(k, *v) for k, v in rows.items()], accuracy >= 0.881, evidence)
+    lead = dice - max(rows[f"`{name}`"][1] for name in ("kmeans", "fcm", "kifcm"))
+    verdicts = (
+        verdict("88.1% accuracy", accuracy >= 0.881, evidence),
+        verdict(
+            "Better than the other three", lead > NOTICEABLE, f"Its lead in Dice is {lead:.3f}."
+        ),
+    )
+    report("accuracy", titles, [(k, *v) for k, v in rows.items()], *verdicts)
 
 
 def kmfcm():
@@ -171,11 +187,19 @@ def kmfcm():
     rows.append(("An empty mask", "", empty_accuracy(cases), 0.0))
     evidence = (
         f"The published pipeline's accuracy is {rows[0][2]:.1%} at a Dice of {rows[0][3]:.3f}; an "
-        f"empty mask scores {rows[-1][2]:.1%}. Under noise of 0.007 its Dice is {rows[2][3]:.3f}, "
-        f"and {rows[5][3]:.3f} without the filter."
+        f"empty mask scores {rows[-1][2]:.1%}."
+    )
+    filtered, bare = (rows[at][3] - rows[at + 2][3] for at in (0, 3))
+    verdicts = (
+        verdict("98% accuracy", rows[0][2] >= 0.98, evidence),
+        verdict(
+            "The filter withstands the noise",
+            filtered < NOTICEABLE,
+            f"Noise of 0.007 changes Dice by {-filtered:+.3f} with it, and {-bare:+.3f} without.",
+        ),
     )
     titles = ("Pipeline", "Noise variance", "Accuracy", "Dice")
-    report("kmfcm", titles, rows, rows[0][2] >= 0.98, evidence)
+    report("kmfcm", titles, rows, *verdicts)
 
 
 if __name__ == "__main__":

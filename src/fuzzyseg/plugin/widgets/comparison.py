@@ -37,6 +37,7 @@ class Comparison(QWidget):
         self.chart = BarChart("Dice, best first.")
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
+        self.region.setSizePolicy(self.export_button.sizePolicy())
         for widget in (row(self.region, self.grid, self.export_button), self.table, self.chart):
             layout.addWidget(widget)
         layout.addStretch(1)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -64,7 +65,9 @@ def checkbox(title: str, tip: str) -> QCheckBox:
 
 
 def folded(title: str, *widgets: QWidget) -> QCollapsible:
-    section = QCollapsible(title)
+    # superqt's own arrows are black in every theme, but text follows the theme.
+    section = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    section.toggled.connect(lambda shown: section.setText(f"{'▾' if shown else '▸'} {title}"))
     section.setDuration(0)
     section.layout().setContentsMargins(0, 0, 0, 0)
     section.content().layout().setContentsMargins(4, 0, 0, 0)

@@ -1,0 +1,65 @@
+"""Files that a release wrote, from phantoms, still open whole."""
+
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from files import nifti, save
+
+import fuzzyseg
+from fuzzyseg.cohort.classifier import load_classifier
+from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.io.label_files import read_labels
+
+STORED = Path(__file__).with_name("stored") / "1"
+
+
+def holds(loaded, stored):
+    if isinstance(stored, dict):
+        return all(name in loaded and holds(loaded[name], part) for name, part in stored.items())
+    return loaded == stored
+
+
+@pytest.mark.parametrize(
+    ("name", "load"),
+    [
+        ("auto", fuzzyseg.load_recipe),
+        ("clicked", fuzzyseg.load_recipe),
+        ("classifier", load_classifier),
+    ],
+)
+def test_every_stored_value_is_loaded(name, load):
+    path = STORED / f"{name}.json"
+    stored = json.loads(path.read_bytes())
+    del stored["format"], stored["version"]
+    assert holds(load(path).model_dump(mode="json"), stored)
+
+
+def test_clicks_still_find_their_scan():
+    recipe = fuzzyseg.load_recipe(STORED / "clicked.json")
+    assert fuzzyseg.segment(STORED / "pictures" / "slice.png", recipe).chosen_clusters == (4, 5)
+
+
+def test_a_batch_folder_keeps_its_masks_and_rows(tmp_path, command):
+    def rows(folder):
+        with folder.scores.open(encoding="utf-8") as file:
+            return [row for row in csv.DictReader(file) if row["method"] == "fcm"]
+
+    old, new = BatchFolder(STORED / "batch"), BatchFolder(tmp_path / "batch")
+    shutil.copytree(old.root, new.root)
+    assert command("batch", STORED / "pictures", "-o", new.root, "--method", "kmeans")[0] == 0
+    assert holds(rows(new)[0], rows(old)[0])
+    scores = fuzzyseg.score(new.root / "fcm" / "slice.png", STORED / "pictures" / "slice_mask.png")
+    assert scores["WT"]["dice"] == float(rows(old)[0]["dice"])
+
+
+def test_a_label_file_keeps_its_convention(tmp_path, small):
+    scan, truth = small
+    image = nifti(truth.labels, scan.grid)
+    image.header["descrip"] = "fuzzyseg labels: msd"
+    labels = read_labels(save(image, tmp_path / "labels.nii.gz"))
+    assert labels.convention().name == "msd"
+    assert np.array_equal(labels.labels, truth.labels)

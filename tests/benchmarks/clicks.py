@@ -66,7 +66,7 @@ def starts(scan, truth):
     return {title: simulate(pipeline, recipe, truth) for title, recipe in recipes.items()}
 
 
-def ablation(scan, truth):
+def ablation(scan, truth, recipe):
     without = {
         "Nothing": (spread, "REACH", spread.REACH),
         "Likeness to the hint": (spread, "likeness", lambda *_: None),
@@ -76,7 +76,7 @@ def ablation(scan, truth):
         "Removal of whole islands": (spread, "_false_island", lambda scene, *_: scene.open & False),
         "Removal of specks": (corrector, "_SPECK_WIDTH", 0),
     }
-    pipeline, recipe, trials = Pipeline(scan), Recipe.of("fcm"), {}
+    pipeline, trials = Pipeline(scan), {}
     for title, replacement in without.items():
         pipeline.corrector(recipe)._steps.clear()  # or it would replay the previous row's
         with patch.object(*replacement):
@@ -94,20 +94,43 @@ def cells(cases, title):
     return *scores.mean(axis=0)[[0, 1, 3, CLICKS]], scores[:, -1].min(), specks
 
 
-def main():
-    pictures = ((Scan.from_arrays(image=image), truth) for image, truth in outlined_pictures())
+def pictures():
+    return [(Scan.from_arrays(image=image), truth) for image, truth in outlined_pictures()]
+
+
+def gains():
     rows = []
-    for kind, source in {"Volumes": volumes(brats_files()), "Pictures": pictures}.items():
+    for kind, source in {"Volumes": volumes(brats_files()), "Pictures": pictures()}.items():
         cases = [starts(*case) for case in source]
         rows += [(f"{kind}, from {title}", *cells(cases, title)) for title in cases[0]]
         rows.append(
             (f"{kind} set aside, from `auto`", *cells(groups(cases)["Set aside"], "`auto`"))
         )
     publish("correction.md", "clicks", table(("Cases", *COLUMNS), rows))
-    cases = [ablation(*case) for case in volumes(development(brats_files()))]
-    rows = [(title, *cells(cases, title)) for title in cases[0]]
-    publish("correction.md", "ablation", table(("Left out", *COLUMNS), rows))
+
+
+def parts():
+    def blank(scan):
+        return Recipe.of().with_choices(scan, from_nothing=True)
+
+    files = development(brats_files())
+    columns = {
+        "Volumes, from `fcm`": [ablation(*case, Recipe.of("fcm")) for case in volumes(files)],
+        "Volumes, from nothing": [ablation(*case, blank(case[0])) for case in volumes(files)],
+        "Pictures, from nothing": [ablation(*c, blank(c[0])) for c in development(pictures())],
+    }
+    everything = [case for cases in columns.values() for case in cases]
+    rows = [
+        (
+            title,
+            *(np.mean([case[title].scores[1:] for case in cases]) for cases in columns.values()),
+            sum(case[title].specks for case in everything),
+        )
+        for title in everything[0]
+    ]
+    publish("correction.md", "ablation", table(("Left out", *columns, "New specks"), rows))
 
 
 if __name__ == "__main__":
-    main()
+    gains()
+    parts()

@@ -108,6 +108,12 @@ def test_segment_needs_no_qt_or_display(case_folder, tmp_path):
     assert not {"napari", "qtpy", "distributed", "sklearn"} & loaded
 
 
+def test_a_letter_that_the_output_cannot_encode_is_escaped():
+    environment = os.environ | {"PYTHONIOENCODING": "ascii"}
+    arguments = [sys.executable, "-m", "fuzzyseg", "methods", "fcm-m1"]
+    assert rb"1 \u2212 M" in subprocess.check_output(arguments, env=environment)
+
+
 def test_view_says_when_there_is_no_display(command, monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
     for name in ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):

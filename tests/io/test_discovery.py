@@ -86,7 +86,7 @@ def test_nnunet_channels_and_labels_come_from_dataset_json(tmp_path, small, labe
     with pytest.raises(InputError, match=r"no dataset.json"):
         fuzzyseg.load(tmp_path)
     description = {
-        "channel_names": dict(enumerate(["T1", "T1ce", "T2", "Flair"])),
+        "channel_names": dict(enumerate(["T1", "T1ce", "Ｔ２", "Flair"])),
         "labels": labels,
     }
     (tmp_path / "dataset.json").write_text(json.dumps(description))
@@ -97,6 +97,13 @@ def test_nnunet_channels_and_labels_come_from_dataset_json(tmp_path, small, labe
             == read_truth(find_case(path), scan).convention().name
             == convention
         )
+
+
+@pytest.mark.parametrize("value", ["Infinity", "NaN", "null", '"n/a"'])
+def test_a_dataset_json_with_a_bad_label_is_named(case_folder, value):
+    (case_folder / "dataset.json").write_text(f'{{"labels": {{"edema": {value}}}}}')
+    with pytest.raises(InputError, match=r"dataset.json does not list"):
+        fuzzyseg.load(case_folder)
 
 
 def test_two_candidates_are_named(case_folder):

@@ -27,7 +27,9 @@ def test_recipes_survive_windows_editors(tmp_path, small, method, encoding):
     ("text", "cause"),
     [
         ('{"format": "fuzzyseg-recipe", "version": 2, "later": 1}', "newer fuzzyseg"),
-        ("", "not valid JSON at line 1"),
+        ("", "is empty"),
+        ("{,}", "not valid JSON at line 1"),
+        (HEAD + '"settings": {"m": NaN}}', "'m' should be a finite number"),
         ("[]", "must hold a JSON object"),
         ("{}", "not a fuzzyseg recipe"),
         (HEAD + '"settings": {"m": 1}}', "'m' should be greater than 1"),

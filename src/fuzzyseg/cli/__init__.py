@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from fuzzyseg.cli import batch, classify, methods, score, segment, tune, view
 from fuzzyseg.core.errors import InputError, explain
@@ -12,6 +13,8 @@ _COMMANDS = (view, segment, score, batch, tune, classify, methods)
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status: 0 done, 1 bad input or a failed case, 2 usage, 130 interrupted."""
+    if isinstance(sys.stdout, TextIOWrapper):  # a pipe's encoding may lack a letter of some name
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = argparse.ArgumentParser(
         prog="fuzzyseg",
         description="Segment brain tumours in MRI by fuzzy clustering. For research only.",

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from fuzzyseg.core.conventions import BINARY, BRATS2018, BRATS2023, BRATS2024, MSD, Convention
 from fuzzyseg.core.errors import InputError
@@ -55,9 +56,12 @@ def dataset_of(path: Path) -> Dataset | None:
     document = read_json(source)
     try:
         listed = document.get("channel_names") or document.get("modality") or {}
-        roles = {int(index): names.parse(str(name)).role for index, name in listed.items()}
+        roles = {
+            int(index): names.parse(normalize("NFKC", str(name))).role
+            for index, name in listed.items()
+        }
         convention = _convention(document.get("labels", {}))
-    except (AttributeError, TypeError, ValueError):
+    except (AttributeError, OverflowError, TypeError, ValueError):
         raise InputError(f"{source} does not list its channels and labels by number.") from None
     channels = {index: role for index, role in roles.items() if role in SEQUENCE_TITLES}
     if len(set(channels.values())) < len(channels):

@@ -15,8 +15,9 @@ def read_json(path: Path) -> dict[str, Any]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         table: dict[str, Any] = {}
         for key, value in pairs:
-            if table.setdefault(key, value) != value:
+            if key in table and table[key] != value:
                 raise InputError(f"{path.name} gives '{key}' two different values.")
+            table[key] = value
         return table
 
     try:
@@ -26,6 +27,8 @@ def read_json(path: Path) -> dict[str, Any]:
     except OSError as error:
         raise InputError(f"{path.name} cannot be opened: {error.strerror}.") from None
     except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise InputError(f"{path.name} is empty.") from None
         place = f"line {error.lineno}, column {error.colno}"
         raise InputError(f"{path.name} is not valid JSON at {place}: {error.msg}.") from None
     except (UnicodeDecodeError, RecursionError):

@@ -27,3 +27,15 @@ def paste(part: Array, box: Box, shape: tuple[int, ...]) -> Array:
     whole = np.zeros(shape, part.dtype)
     whole[box] = part
     return whole
+
+
+def block_sums(image: Array, block: tuple[int, ...]) -> Array:
+    """Sums over blocks of voxels, with zeros beyond the edge."""
+    for axis, size in enumerate(block):
+        lines = np.moveaxis(image, axis, 0)
+        total = lines[::size].astype(np.float32)
+        for offset in range(1, size):
+            part = lines[offset::size]
+            total[: len(part)] += part
+        image = np.moveaxis(total, 0, axis)
+    return np.ascontiguousarray(image)

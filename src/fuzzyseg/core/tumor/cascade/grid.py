@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
-from fuzzyseg.core.imaging import bounding_box
+from fuzzyseg.core.imaging import block_sums, bounding_box
 from fuzzyseg.core.kernels import in_parallel
 
 _COARSE_STEP = 2.0  # mm
@@ -60,17 +60,6 @@ def coarsen(sequences: Mapping[str, Array], brain: Mask, spacing: Spacing) -> Vi
 
     images = dict(zip(sequences, in_parallel(average, sequences.values()), strict=True))
     return View(images, inside, tuple(n * step for n, step in zip(block, spacing, strict=True)))
-
-
-def block_sums(image: Array, block: tuple[int, ...]) -> Array:
-    for axis, size in enumerate(block):
-        lines = np.moveaxis(image, axis, 0)
-        total = lines[::size].astype(np.float32)
-        for offset in range(1, size):
-            part = lines[offset::size]
-            total[: len(part)] += part
-        image = np.moveaxis(total, 0, axis)
-    return np.ascontiguousarray(image)
 
 
 def fine_box(box: Box, block: tuple[int, ...], shape: tuple[int, ...]) -> Box:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
-from fuzzyseg.core.imaging import bounding_box, gaussian, paste, quantiles
+from fuzzyseg.core.imaging import block_sums, bounding_box, gaussian, paste, quantiles
 from fuzzyseg.core.kernels import in_parallel
 
 _STEP = {2: 1.0, 3: 2.0}  # mm, by the number of axes
@@ -88,15 +88,7 @@ def _voxels(box: Box, size: tuple[int, ...]) -> Box:
 
 
 def _means(image: Array, size: tuple[int, ...]) -> Array:
-    """Means over blocks, with zeros beyond the edge."""
-    for axis, count in enumerate(size):
-        lines = np.moveaxis(image, axis, 0)
-        total = lines[::count].astype(np.float32)
-        for offset in range(1, count):
-            part = lines[offset::count]
-            total[: len(part)] += part
-        image = np.moveaxis(total, 0, axis)
-    return np.ascontiguousarray(image / np.float32(math.prod(size)))
+    return block_sums(image, size) / np.float32(math.prod(size))
 
 
 def _scores(image: Array, brain: Mask) -> Array:

@@ -8,12 +8,13 @@ from scipy import ndimage, stats
 from fuzzyseg.core.clustering.classic import Fcm
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.core.imaging import block_sums
 from fuzzyseg.core.kernels import threads
 from fuzzyseg.core.phantom import make_phantom
 from fuzzyseg.core.progress import Cancelled, reporting
 from fuzzyseg.core.tumor.cascade import CascadeSettings, find_tumor
 from fuzzyseg.core.tumor.cascade.enclosure import enclosure
-from fuzzyseg.core.tumor.cascade.grid import View, block_sums, enlarge
+from fuzzyseg.core.tumor.cascade.grid import View, enlarge
 from fuzzyseg.core.tumor.cascade.mixture import DEGREES_OF_FREEDOM, fit_mixture
 from fuzzyseg.core.tumor.cascade.standardize import fit_baseline
 from fuzzyseg.core.tumor.cascade.symmetry import fit_midplane

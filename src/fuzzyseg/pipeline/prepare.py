@@ -8,6 +8,11 @@ import numpy as np
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
+from fuzzyseg.core.preprocessing.background import (
+    constant_background,
+    sparse_copy,
+    with_gaps_filled,
+)
 from fuzzyseg.core.preprocessing.brain_mask import brain_mask
 from fuzzyseg.core.preprocessing.intensity import robust_range
 from fuzzyseg.core.preprocessing.steps import Preprocessing
@@ -76,8 +81,11 @@ def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing
     spacing = spacing or _spacing_from_size(brain)
     images = {}
     for stream, name in enumerate(sequences):
-        image = finite(np.ascontiguousarray(scan.sequences[name].reshape(shape)[box]))
-        images[name] = preprocessing.apply(image, brain, spacing, stream)
+        whole = scan.sequences[name].reshape(shape)
+        image = np.ascontiguousarray(whole[box])
+        if stream and preprocessing.brain_mask and len(shape) == 3:
+            image = with_gaps_filled(image, brain, constant_background(sparse_copy(whole)))
+        images[name] = preprocessing.apply(finite(image), brain, spacing, stream)
     return Prepared(images, brain, spacing, box, shape, scan.grid.shape)
 
 

@@ -4,6 +4,15 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.imaging import components, fill_holes, gaussian, quantiles
+from fuzzyseg.core.preprocessing.background import (
+    border,
+    constant_background,
+    differs,
+    halo_level,
+    sparse_copy,
+    sparse_steps,
+    without_halo,
+)
 from fuzzyseg.core.preprocessing.face import without_face
 from fuzzyseg.core.preprocessing.head import air_and_threshold
 from fuzzyseg.core.preprocessing.skull import Skull, trace_skull
@@ -11,7 +20,6 @@ from fuzzyseg.core.progress import checkpoint
 
 _SMALLEST_SIDE = 32  # pixels; in fewer, a skull cannot be told from the scalp
 _THINNEST_VOLUME = 40.0  # mm; a thinner slab is treated slice by slice
-_SPARSE_SIDE = 48  # voxels along each axis that are enough to judge the background
 # Sulci alone give a stripped brain a contrast of up to 0.2, and a sharp skull gives 0.4 or more.
 _SKULL_CONTRAST, _SKULL_CONTRAST_IF_MASKED, _SKULL_CONTRAST_IF_CROPPED = 0.22, 0.35, 0.15
 
@@ -39,22 +47,23 @@ def brain_mask(image: Array, spacing: Spacing | None = None) -> Mask:
 
 
 def _find(stack: Array, spacing: Spacing) -> Mask:
-    sparse = stack[tuple(slice(None, None, max(side // _SPARSE_SIDE, 1)) for side in stack.shape)]
-    background = _constant_background(sparse)
-    content = _differs(sparse, background)
+    sparse = sparse_copy(stack)
+    background = constant_background(sparse)
+    content = differs(sparse, background)
     if not content.any():
-        mask = _differs(stack, background)
+        mask = differs(stack, background)
         return mask if mask.any() else np.isfinite(stack)
 
     dark, faint, low, high = quantiles(sparse[content], [0.01, 0.05, 0.2, 0.9])
     if background is not None and low < background < high and content.mean() < 0.9:
-        return _cut_out(stack, background)  # only z-scoring puts the background amid the tissue
+        # Only z-scoring puts the background amid the tissue, and only ringing amid a halo.
+        return _cut_out(stack, sparse, background, spacing)
     air = background if background is not None and background <= low else min(dark, 0.0)
 
     def readable(part: Array) -> Array:
         if background == air and part.dtype.kind != "f":
             return part
-        kept = _differs(part, background)
+        kept = differs(part, background)
         if background is not None and background > air:
             kept = fill_holes(kept) & np.isfinite(part)  # saturated tissue is as white as a frame
         return np.where(kept, part, air)
@@ -62,7 +71,7 @@ def _find(stack: Array, spacing: Spacing) -> Mask:
     # Masking leaves hardly any faint voxels, whereas air and bone are full of them.
     masked = background is not None and faint - air > 0.1 * (high - air)
     needed = _SKULL_CONTRAST_IF_MASKED if masked else _SKULL_CONTRAST
-    if background is None and np.mean(_border(sparse) > low) < 0.5:
+    if background is None and np.mean(border(sparse) > low) < 0.5:
         needed = _SKULL_CONTRAST_IF_CROPPED  # stripping would have left much more surround
     if min(stack.shape[1:]) >= _SMALLEST_SIDE:
         for index in _plain_slices(readable(sparse), len(stack)):
@@ -70,7 +79,7 @@ def _find(stack: Array, spacing: Spacing) -> Mask:
             if skull and skull.contrast > needed:
                 return _inside_skull(readable(stack), spacing, skull, index)
     if background is not None:
-        return _cut_out(stack, background)
+        return _cut_out(stack, sparse, background, spacing)
     return _foreground(readable(stack)) & np.isfinite(stack)
 
 
@@ -80,36 +89,13 @@ def _plain_slices(sparse: Array, count: int) -> list[int]:
         return [0]
     areas = np.cumsum((sparse > air_and_threshold(sparse)[1]).sum(axis=(1, 2)))
     found = np.searchsorted(areas, np.multiply([0.3, 0.5], areas[-1]))
-    return sorted({int(index) * max(count // _SPARSE_SIDE, 1) for index in found})
+    return sorted({int(index) * sparse_steps((count,))[0] for index in found})
 
 
-def _constant_background(stack: Array) -> float | None:
-    """The value, possibly NaN, that fills much of the slices' border."""
-    border = _border(stack)
-    values, counts = np.unique(border, return_counts=True)
-    commonest = values[counts.argmax()]
-    # Noise clipped at zero is half zeros too, but they do not come in runs.
-    blank = ~_differs(border, commonest)
-    return commonest if np.mean(blank & np.roll(blank, 1)) > 0.4 else None
-
-
-def _border(stack: Array) -> Array:
-    edges = stack[:, 0], stack[:, -1], stack[:, :, 0], stack[:, :, -1]
-    return np.concatenate([edge.ravel() for edge in edges])
-
-
-def _differs(image: Array, background: float | None) -> Mask:
-    """The finite voxels that are not background."""
-    if background is None or not np.isfinite(background):
-        return np.isfinite(image)
-    mask = image != background
-    if image.dtype.kind == "f":
-        mask &= np.isfinite(image)
-    return mask
-
-
-def _cut_out(stack: Array, background: float | None) -> Mask:
-    mask = _differs(stack, background)
+def _cut_out(stack: Array, sparse: Array, background: float, spacing: Spacing) -> Mask:
+    mask = differs(stack, background)
+    if level := halo_level(sparse, background):
+        return without_halo(stack, mask, background, level, spacing)
     # Exporting a slice to 8 bits can turn its ventricles as black as the background.
     return fill_holes(mask) & np.isfinite(stack) if len(stack) == 1 else mask
 
@@ -121,7 +107,7 @@ def _foreground(stack: Array) -> Mask:
     scaled = (np.clip(stack, low, high) - low) / ((high - low) or 1)
     smooth = gaussian(scaled, 1, (np.inf, 1, 1), everything)  # within each slice
     tissue = smooth > air_and_threshold(smooth)[1]
-    if _border(tissue).mean() > 0.4 or not tissue.any():
+    if border(tissue).mean() > 0.4 or not tissue.any():
         return everything
     labels, sizes = components(fill_holes(tissue), diagonal=False)
     return (sizes >= 0.01 * sizes.max())[labels]

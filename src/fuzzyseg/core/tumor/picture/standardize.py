@@ -56,7 +56,10 @@ def standardize(image: Array, brain: Mask, spacing: Spacing) -> Slice | None:
 
     # A large mass stretches one half of the histogram, so the narrower half gives the spread.
     lower, median, upper = quantiles(small[small_brain], [0.25, 0.5, 0.75])
-    brightness = median + max(low, 0) / (high - low)
+    black = quantiles(image[np.isfinite(image)], [0.001])[
+        0
+    ]  # not 0, since pixels may have an offset
+    brightness = median + max(low - black, 0) / (high - low)
     spread = np.hypot(min(median - lower, upper - median) / 0.675, _LEAST_SPREAD * brightness)
     scores = np.where(small_brain, (small - median) / max(spread, 1e-3), 0).astype(np.float32)
     return Slice(scores, small_brain, (step, step), box, image.shape)

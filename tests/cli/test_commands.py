@@ -121,3 +121,10 @@ def test_view_says_when_there_is_no_display(command, monkeypatch):
     status, _, error = command("view")
     assert status == 1
     assert "no display" in error
+
+
+def test_labels_and_recipe_need_a_file_each(command, case_folder, tmp_path):
+    out = tmp_path / "out.nii"
+    assert command("segment", case_folder, "-o", out, "--save-recipe", out)[0] == 1
+    assert not out.exists()
+    assert "FLAIR: Brats18_Test_1_1_flair.nii.gz" in command("segment", case_folder, "-o", out)[1]

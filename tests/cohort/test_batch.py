@@ -104,6 +104,22 @@ def test_another_tools_predictions_join_the_table(batch, root, tmp_path):
     assert sum(row["method"] == "fcm" for row in rows) == 3
 
 
+@pytest.mark.parametrize(("most", "core_dice"), [(4, ["0.0", "0.0", "1.0"]), (1, [])])
+def test_poor_predictions_follow_the_rest_of_their_folder(batch, root, tmp_path, most, core_dice):
+    grid = fuzzyseg.phantom(voxel_size=3)[0].grid
+    for name, highest in zip(NAMES, (0, 1, most), strict=True):
+        labels = voxels(next(root.rglob(f"{name}_seg*"))).T[::-1]
+        labels = labels if highest > 1 else (labels == 2) * np.uint8(highest * min(most, 2))
+        save(nifti(labels, grid), tmp_path / "net" / f"{name}.nii.gz")
+    assert batch("--predictions", tmp_path / "net")[0] == 0
+    assert sorted(r["dice"] for r in table(tmp_path / "out") if r["region"] == "TC") == core_dice
+
+
+def test_the_scans_own_folder_is_no_output_folder(command, root):
+    status, _, error = command("batch", root, "-o", root)
+    assert (status, "holds the scans themselves" in error) == (1, True)
+
+
 def test_names_stay_text_and_twins_stay_apart(batch, root, tmp_path, small):
     shutil.rmtree(root)
     grey, mask = tumor_slice(*small)

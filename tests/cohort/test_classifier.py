@@ -2,7 +2,7 @@ import json
 
 import numpy as np
 import pytest
-from files import write_case, write_picture
+from files import tumor_slice, write_case, write_picture
 from PIL import Image
 
 import fuzzyseg
@@ -31,6 +31,9 @@ def test_two_kinds_of_phantom_are_told_apart_and_shuffled_ones_are_not(command, 
     for kind in KINDS:
         new = write_case(tmp_path / kind, fuzzyseg.phantom(kind, voxel_size=3, seed=99)[0])
         assert f"{kind},{kind}," in command("classify", "apply", tmp_path / "c.json", new)[1]
+    picture = write_picture(tmp_path / "a.png", tumor_slice(*fuzzyseg.phantom(voxel_size=3))[0])
+    status, _, error = command("classify", "apply", tmp_path / "c.json", picture)
+    assert (status, "knows only a FLAIR volume" in error) == (1, True)
 
 
 def test_classes_from_a_table_and_the_json_predicts_as_scikit_learn_does(command, root, tmp_path):
@@ -65,7 +68,7 @@ def test_resized_and_recompressed_copies_are_duplicates(tmp_path):
     ]
     larger = np.array(Image.fromarray(pictures[0].astype(np.uint8)).resize((200, 220)))
     pictures.append(np.array(Image.open(write_picture(tmp_path / "copy.jpg", larger))))
-    groups = duplicate_groups([Measured("", [], fine_detail(each)) for each in pictures])
+    groups = duplicate_groups([Measured("", [], fine_detail(each), "") for each in pictures])
     assert groups.tolist() == [0, 1, 0]
 
 

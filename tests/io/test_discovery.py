@@ -34,6 +34,11 @@ def touch(root, *names):
         ("Pâtient Müller {name}.NII.GZ", "FLAIR T1 T1POST T2 Label"),
         ("{name}.nii", "T2_FLAIR T1w T1_CE T2 mask"),
         ("sub-01_{name}.nii.gz", "FLAIR T1w ce-gad_T1w T2w desc-tumor_dseg"),
+        ("{name}.nii", "5_FLAIR 7_T1 13_CT1 4_T2 seg"),
+        ("{name}.nii", "Ax_FLAIR_T2 Ax_T1_FLAIR T1_AX_POST_GAD Ax_T2 seg"),
+        ("{name}.nii", "t2_tirm_tra_dark-fluid t1_pre_contrast T1_+C t2_tse seg"),
+        ("p1_{name}_post_op.nii", "flair t1 t1c t2 seg"),
+        ("sub-01_{name}.nii", "FLAIR T1w acq-gad_T1w T2w dseg"),
         ("t1_study_{name}.nii.gz", "flair t1 t1ce t2 flair_seg"),
     ],
 )
@@ -164,3 +169,27 @@ def test_nothing_to_open(tmp_path, name, cause):
     touch(tmp_path, "a.txt")
     with pytest.raises(InputError, match=cause):
         fuzzyseg.load(tmp_path / name)
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ("p1_flair p2_seg", {"p1": 0}),
+        ("patient_0001 patient_0002", {"patient_0001": 0, "patient_0002": 0}),
+        ("flair/a seg/a", {"a": 0}),
+        (
+            "sub-1/anat/sub-1_FLAIR sub-1/anat/sub-1_label-GM_probseg sub-1/fmap/sub-1_phasediff "
+            "derivatives/prep/sub-1/anat/sub-1_desc-preproc_T1w",
+            {"sub-1": 0},
+        ),
+    ],
+)
+def test_what_is_no_case_and_no_truth(tmp_path, files, expected):
+    touch(tmp_path, *(f"{name}.nii" for name in files.split()))
+    assert {c.case_id: len(c.truths) for c in find_cases(tmp_path) if not c.problem} == expected
+
+
+def test_a_result_is_never_taken_for_the_truth(tmp_path, small):
+    folder = write_case(tmp_path / "p1", small[0])
+    fuzzyseg.save(fuzzyseg.segment(folder), folder / "p1_seg.nii.gz")
+    assert read_truth(find_case(folder), small[0]) is None

@@ -4,7 +4,7 @@ import os
 import nibabel as nib
 import numpy as np
 import pytest
-from files import nifti, save
+from files import nifti, save, voxels
 
 import fuzzyseg
 from fuzzyseg import InputError
@@ -110,3 +110,26 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, small, mo
 def test_an_unknown_grid_is_not_guessed(tmp_path, small):
     with pytest.raises(InputError, match="grid of these labels is unknown"):
         fuzzyseg.save(fuzzyseg.auto(flair=small[0].sequences["flair"]), tmp_path / "out.nii")
+
+
+def test_only_an_unedited_result_is_replaced_unasked(tmp_path, small):
+    result = fuzzyseg.segment(small[0], "fcm")
+    path = fuzzyseg.save(fuzzyseg.segment(small[0]), tmp_path / "out.nii.gz")
+    assert voxels(fuzzyseg.save(result, path)).max() == 1
+    save(nib.Nifti1Image(voxels(path) * 0, None, nib.load(path).header), path)
+    with pytest.raises(InputError, match="holds edited labels"):
+        fuzzyseg.save(result, path)
+    path.write_text("in no format that we read")
+    with pytest.raises(InputError, match="did not write"):
+        fuzzyseg.save(result, path)
+
+
+@pytest.mark.parametrize(("name", "value"), [("x.nii", 0), ("BraTS-GLI-00001-000.nii", 2)])
+def test_a_prediction_without_a_core_has_missed_it(write, small, name, value):
+    scores = fuzzyseg.score(write(name, (small[1].labels > 0) * np.uint8(value)), small[1])
+    assert [row["dice"] for row in scores.values()] == [value / 2, 0, 0]
+
+
+def test_a_folder_is_not_labels(case_folder, small):
+    with pytest.raises(InputError, match="is a folder"):
+        fuzzyseg.score(small[1], case_folder)

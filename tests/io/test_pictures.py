@@ -8,10 +8,10 @@ from fuzzyseg import InputError
 from fuzzyseg.core.evaluation.overlap import dice
 
 
-def rotated(grey, path):
+def rotated(grey, path, kind="PNG"):
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.fromarray(np.rot90(grey)).save(path, "PNG", exif=exif)
+    Image.fromarray(np.rot90(grey)).save(path, kind, exif=exif)
 
 
 def transparent(grey, path):
@@ -28,7 +28,9 @@ FORMS = {
         Image.fromarray(grey).convert("CMYK").save(path, "JPEG", quality=100)
     ),
     "16-bit": lambda grey, path: Image.fromarray(grey * np.uint16(257)).save(path, "PNG"),
+    "offset": lambda grey, path: Image.fromarray(grey * np.uint16(16) + 32768).save(path, "PNG"),
     "EXIF": rotated,
+    "turned TIFF": lambda grey, path: rotated(grey, path, "TIFF"),
 }
 
 
@@ -45,10 +47,11 @@ def test_same_result_whatever_the_mode_or_suffix(tmp_path, small, form):
     np.testing.assert_array_equal(Image.open(saved), result.labels * 255)
 
 
-@pytest.mark.parametrize("name", ["ones.png", "white.png", "white.jpg", "red.png"])
+@pytest.mark.parametrize("name", ["ones.png", "white.png", "white.jpg", "red.png", "alpha.png"])
 def test_masks_as_they_are_saved(tmp_path, small, name):
     mask = tumor_slice(*small)[1].view(np.uint8)
     pixels = {"ones": mask, "white": mask * 255, "red": np.dstack([mask * 255, mask * 0, mask * 0])}
+    pixels["alpha"] = np.dstack([mask * 0, mask * 255])
     path = write_picture(tmp_path / name, pixels[name.partition(".")[0]])
     scores = fuzzyseg.score(path, write_picture(tmp_path / "truth.png", mask))["WT"]
     assert (scores["dice"], scores["truth_px"]) == (1, mask.sum())
@@ -60,6 +63,9 @@ def test_bad_pictures(tmp_path, small):
     path = write_picture(tmp_path / "a.jpg", grey)
     with pytest.raises(InputError, match=r"a.jpg is a probability map or an image"):
         fuzzyseg.score(path, write_picture(tmp_path / "b.png", grey * 0))
+    ones = write_picture(tmp_path / "ones.jpg", (grey > 0).view(np.uint8))
+    with pytest.raises(InputError, match="cannot keep values this small"):
+        fuzzyseg.score(ones, tmp_path / "b.png")
     with pytest.raises(InputError, match=r"saved as .png"):
         fuzzyseg.save(fuzzyseg.segment(path), tmp_path / "out.nii.gz")
     for kept, cause in ((900, "truncated"), (0, "empty")):

@@ -89,3 +89,9 @@ def test_names_cannot_run_as_formulas(tmp_path):
     )
     rows = list(csv.reader((tmp_path / "t.csv").read_text().splitlines()))
     assert rows[1:] == [["'=1+1", "-1.5", ""], ["'@a", "-1.5", ""], ["b,c", "-1.5", ""]]
+
+
+def test_cases_of_one_name_go_by_their_files(tmp_path):
+    (tmp_path / "t.csv").write_text("file,class\nY9.jpg,a\nY9.png,b\n")
+    found = read_classes(tmp_path / "t.csv", "class", ["Y9_jpg", "Y9_png"], ["Y9.jpg", "Y9.png"])
+    assert found == {"Y9_jpg": "a", "Y9_png": "b"}

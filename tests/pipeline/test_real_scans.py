@@ -77,3 +77,33 @@ def test_nibabels_own_files(shared):
         else:
             scan = fuzzyseg.load(path)
             assert fuzzyseg.segment(scan).labels.shape == scan.grid.shape
+
+
+def z_scored(image):
+    brain = image > 0
+    return np.where(brain, (image - image[brain].mean()) / image[brain].std(), 0)
+
+
+AFTER_STRIPPING = {
+    "smoothed": lambda image: ndimage.gaussian_filter(image, 0.5),
+    "resampled with a spline": lambda image: ndimage.shift(image, (0.001, 0, 0)),
+    "z-scored, then resampled": lambda image: ndimage.shift(z_scored(image), (0.001, 0, 0)),
+    "on a bright background": lambda image: np.where(image > 0, image, 5000),
+}
+
+
+@pytest.mark.parametrize("change", AFTER_STRIPPING)
+def test_what_is_done_after_stripping_hardly_matters(shared, change):
+    scan = fuzzyseg.load(shared / "data/brats/Brats18_2013_2_1")
+    images = {name: scan.sequences[name].astype(np.float32) for name in ("flair", "t1ce")}
+    changed = {name: AFTER_STRIPPING[change](image) for name, image in images.items()}
+    before, after = (fuzzyseg.auto(**each, spacing=(1, 1, 1)).labels for each in (images, changed))
+    assert dice(before > 0, after > 0) > (0.999 if "background" in change else 0.9)
+
+
+@pytest.mark.parametrize("slab", [np.s_[52:55], np.s_[52:56], np.s_[:, :, 106:109]])
+def test_a_few_thin_slices_are_enough(shared, slab):
+    case = find_cases(shared / "data/brats/Brats18_2013_2_1")[0]
+    scan = read_scan(case)
+    result = fuzzyseg.auto(flair=scan.sequences["flair"][slab], spacing=(1, 1, 1))
+    assert dice(result.labels > 0, read_truth(case, scan).labels[slab] > 0) > 0.75

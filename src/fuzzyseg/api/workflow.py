@@ -12,7 +12,8 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import Scores
 from fuzzyseg.core.tumor.finding import Hint
 from fuzzyseg.io.cases import read_scan
-from fuzzyseg.io.discovery import find_case, unwrapped
+from fuzzyseg.io.discovery import find_case
+from fuzzyseg.io.folders import unwrapped
 from fuzzyseg.io.label_files import read_labels, write_labels
 from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.labels import LabelMap, compare
@@ -103,7 +104,7 @@ def auto(
 def save(result: Result, path: str | Path, *, force: bool = False) -> Path:
     """Write the labels onto the source file's voxels, and return the path written.
 
-    An existing image that fuzzyseg did not write is replaced only with `force`.
+    A file that is anything but an unedited earlier result is replaced only with `force`.
     """
     return write_labels(Path(path), result.labels, result.grid, result.convention, force=force)
 

@@ -41,7 +41,8 @@ def _fit(arguments: argparse.Namespace) -> int:
     cases = find_cases(arguments.root)
     check_writable(arguments.output, "classifier")
     if arguments.classes:
-        classes = read_classes(arguments.classes, arguments.column, [c.case_id for c in cases])
+        ids, files = [c.case_id for c in cases], [c.paths[0].name for c in cases]
+        classes = read_classes(arguments.classes, arguments.column, ids, files)
     else:
         classes = classes_from_folders(cases, Path(os.path.abspath(arguments.root)))  # noqa: PTH100
     with showing_progress():
@@ -73,6 +74,10 @@ def _apply(arguments: argparse.Namespace) -> int:
         measured, failed = measure_cases(cases, classifier.recipe, arguments.resample)
     rows = []
     for case in measured:
+        if case.kind not in classifier.kinds:
+            known = " or ".join(classifier.kinds)
+            failed[case.case_id] = f"It is a {case.kind}, and the classifier knows only a {known}."
+            continue
         name, probability = max(
             classifier.probabilities(case.statistics).items(), key=lambda p: p[1]
         )

@@ -17,7 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.core.evaluation.scores import format_score
-    from fuzzyseg.io.discovery import unwrapped
+    from fuzzyseg.io.folders import unwrapped
     from fuzzyseg.io.label_files import read_labels
     from fuzzyseg.pipeline.labels import compare
 

@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_resample(parser)
     parser.add_argument("--save-recipe", type=Path, metavar="FILE", help="also write the recipe")
     parser.add_argument(
-        "--force", action="store_true", help="replace OUT even if fuzzyseg did not write it"
+        "--force", action="store_true", help="replace OUT even if it is not an unedited result"
     )
 
 
@@ -32,6 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.io.recipes import save_recipe
     from fuzzyseg.pipeline.grid import GridMismatch
     from fuzzyseg.pipeline.run import run as run_recipe
+    from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 
     recipe, case = options.recipe_from(arguments), find_case(arguments.path)
     if arguments.save_recipe:
@@ -39,8 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     try:
         scan = read_scan(case, resample=arguments.resample)
         output = label_files.output_path(arguments.output, scan.grid)
+        if arguments.save_recipe and arguments.save_recipe.resolve() == output.resolve():
+            raise InputError(f"{output.name} cannot hold both the labels and the recipe.")
         if not arguments.force:
-            label_files.check_replaceable(output, [*case.paths, *case.truths])
+            label_files.check_replaceable(output, case.paths)
     except GridMismatch as error:
         raise InputError(f"{error} Add --resample to do so.") from None
     except label_files.WouldReplace as error:
@@ -50,6 +53,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.save_recipe:
         save_recipe(result.recipe, arguments.save_recipe)
     print(f"{output}: {result.summary()} ({recipe.method}, {result.convention.name} labels)")
+    for name, source in scan.sources.items():
+        print(f"  {SEQUENCE_TITLES[name]}: {source.name}")
     for line in (*result.notes, *(f"Check: {flag}" for flag in result.flags)):
         print(line)
     return 0

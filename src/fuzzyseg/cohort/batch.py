@@ -51,6 +51,8 @@ def run_batch(
     from fuzzyseg.cohort.report import write_report  # matplotlib, which workers do without
 
     check_names(entries)
+    if any(case.paths[0].parent.resolve().is_relative_to(output.resolve()) for case in cases):
+        raise InputError(f"{output} holds the scans themselves; choose another output folder.")
     folder, options = BatchFolder(output.absolute()), options or Options()
     plans = {entry.name: entry.plan(options) for entry in entries}
     job = Job(folder, list(entries), options, plans | folder.begin(plans))

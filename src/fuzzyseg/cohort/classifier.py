@@ -38,6 +38,7 @@ class Classifier(Settings):
     """Plain numbers: standardise the statistics, then take a softmax of one score a class."""
 
     recipe: Recipe
+    kinds: tuple[str, ...]  # of the images that it was fitted to
     statistics: tuple[str, ...]
     classes: tuple[str, ...]
     means: tuple[float, ...]
@@ -99,6 +100,7 @@ def fit_classifier(
         weights, intercepts = np.vstack([0 * weights, weights]), np.append(0, intercepts)
     return Classifier(
         recipe=recipe,
+        kinds=tuple(sorted({each.kind for each in measured})),
         statistics=STATISTICS,
         classes=regression.classes_.tolist(),
         means=scaler.mean_.tolist(),

@@ -1,17 +1,22 @@
 """What a batch compares: recipes to run, and folders of other tools' predictions."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import fuzzyseg
 from fuzzyseg.cohort.folder import CORRECTIONS
-from fuzzyseg.core.conventions import Convention
+from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io import names
-from fuzzyseg.io.discovery import unwrapped, walk
+from fuzzyseg.io.folders import unwrapped, walk
+from fuzzyseg.io.label_files import read_labels, written_by_fuzzyseg
+from fuzzyseg.pipeline.labels import LabelMap, values_in
 from fuzzyseg.pipeline.recipe import Recipe
+
+_MOST_SAMPLED = 12
 
 
 @dataclass(frozen=True)
@@ -29,6 +34,7 @@ class Entry:
     recipe: Recipe | None = None
     predictions: Path | None = None
     files: dict[str, list[Path]] = field(default_factory=dict)  # predictions, by case
+    conventions: tuple[Convention, ...] = (BINARY,)  # that the folder's predictions may follow
 
     def plan(self, options: Options) -> dict[str, Any]:
         """All that decides this entry's rows, apart from the files."""
@@ -37,7 +43,17 @@ class Entry:
         if self.recipe:
             return plan | {"recipe": self.recipe.model_dump(mode="json")}
         convention = options.prediction_convention and options.prediction_convention.name
+        plan["usual_conventions"] = [each.name for each in self.conventions]
         return plan | {"predictions": self.name, "prediction_convention": convention}
+
+    def read(self, path: Path) -> LabelMap:
+        """A file with under two labels follows the others, or its misses would go unscored."""
+        labels = read_labels(path)
+        values = values_in(labels.labels)
+        if len(values) > 1 or written_by_fuzzyseg(path):
+            return labels
+        fitting = tuple(each for each in self.conventions if each.allows(values))
+        return replace(labels, candidates=fitting or labels.candidates)
 
     def prediction(self, case_id: str) -> Path:
         found = self.files.get(case_id.casefold(), [])
@@ -68,7 +84,17 @@ def prediction_entry(folder: Path, case_ids: Iterable[str]) -> Entry:
             ]
             if case := next((name[:at] for at in (None, *ends[::-1]) if name[:at] in known), None):
                 files.setdefault(case, []).append(unwrapped(file))
-    return Entry(folder.resolve().name, predictions=folder, files=files)
+    usual = _usual_conventions([paths[0] for paths in files.values()])
+    return Entry(folder.resolve().name, predictions=folder, files=files, conventions=usual)
+
+
+def _usual_conventions(paths: list[Path]) -> tuple[Convention, ...]:
+    for path in paths[:_MOST_SAMPLED]:
+        with suppress(InputError):  # its own case will report it
+            labels = read_labels(path)
+            if labels.labels.any() and labels.candidates and BINARY not in labels.candidates:
+                return labels.candidates
+    return (BINARY,)
 
 
 def check_names(entries: Iterable[Entry]) -> None:

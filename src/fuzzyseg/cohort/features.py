@@ -19,7 +19,7 @@ from fuzzyseg.pipeline.measure import statistics_on
 from fuzzyseg.pipeline.prepare import finite
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import run
-from fuzzyseg.pipeline.scan import Scan
+from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE, Scan
 
 _THUMBNAIL = (64, 64)
 _COPY_CORRELATION = 0.85  # real copies at 40% size reach 0.94; other heads stay below 0.7
@@ -30,6 +30,7 @@ class Measured:
     case_id: str
     statistics: list[float]  # in the order of STATISTICS
     detail: Array  # a unit vector that survives resizing and recompression
+    kind: str  # of image; statistics mean something else on another
 
 
 def measure_cases(
@@ -63,7 +64,11 @@ def _measure(scan: Scan, recipe: Recipe) -> Measured:
     defined = [value for name in STATISTICS if (value := values[name]) is not None]
     if len(defined) < len(STATISTICS):
         raise InputError("No tumour was found, or it is too small or uniform to measure.")
-    return Measured(scan.case_id, defined, fine_detail(scan.sequences[scan.primary]))
+    image = scan.sequences[scan.primary]
+    kind = "volume" if image.ndim == 3 else "picture"
+    if scan.primary != UNKNOWN_SEQUENCE:
+        kind = f"{SEQUENCE_TITLES[scan.primary]} {kind}"
+    return Measured(scan.case_id, defined, fine_detail(image), kind)
 
 
 def fine_detail(image: Array) -> Array:

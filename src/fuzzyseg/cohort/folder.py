@@ -9,7 +9,8 @@ from typing import Any
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.atomic import PARTIAL_PATTERN
-from fuzzyseg.io.discovery import BATCH_RECORDS, CaseFiles
+from fuzzyseg.io.discovery import CaseFiles
+from fuzzyseg.io.folders import BATCH_RECORDS
 from fuzzyseg.io.json_files import read_versioned, write_versioned
 
 VERSION = 1

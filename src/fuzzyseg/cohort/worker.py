@@ -15,7 +15,7 @@ from fuzzyseg.core.kernels import threads
 from fuzzyseg.io import datasets, nifti
 from fuzzyseg.io.cases import read_scan, read_truth
 from fuzzyseg.io.discovery import CaseFiles
-from fuzzyseg.io.label_files import read_labels, write_labels
+from fuzzyseg.io.label_files import write_labels
 from fuzzyseg.pipeline.labels import LabelMap, check_same_grid, compare
 from fuzzyseg.pipeline.measure import statistics_on
 from fuzzyseg.pipeline.run import Pipeline
@@ -112,7 +112,7 @@ class _CaseWork:
             write_labels(path, result.labels, result.grid, result.convention, inputs=inputs)
             labels, flags, seconds = LabelMap.of(result), list(result.flags), result.seconds
         else:
-            labels = read_labels(path).following(self.job.options.prediction_convention)
+            labels = entry.read(path).following(self.job.options.prediction_convention)
         extra = {"seconds": seconds, "flags": " ".join(flags)}
         rows = [
             {"case": self.case.case_id, "method": entry.name, "region": region, **row, **extra}

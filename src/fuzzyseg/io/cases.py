@@ -11,7 +11,7 @@ from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.preprocessing.brain_mask import brain_mask
 from fuzzyseg.io import datasets, names, nifti, pictures
 from fuzzyseg.io.discovery import CaseFiles
-from fuzzyseg.io.label_files import read_labels
+from fuzzyseg.io.label_files import is_unedited_result, read_labels
 from fuzzyseg.pipeline.grid import Grid, GridMismatch
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.prepare import finite
@@ -52,7 +52,7 @@ def read_scan(case: CaseFiles, *, resample: bool = False) -> Scan:
 
 
 def read_truth(case: CaseFiles, scan: Scan) -> LabelMap | None:
-    truths = [read_labels(path) for path in case.truths]
+    truths = [read_labels(path) for path in case.truths if not is_unedited_result(path)]
     truths = [truth for truth in truths if not _is_brain_mask(truth, scan)]
     if len(truths) > 1:
         both = " and ".join(truth.name for truth in truths)

@@ -3,17 +3,15 @@
 import os
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io import datasets, names
+from fuzzyseg.io.folders import image_files, unwrapped, walk
 from fuzzyseg.io.label_files import written_by_fuzzyseg
 from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
-
-BATCH_RECORDS = ".records"
-"""A folder that holds this one is a batch's output, and is not searched for cases."""
 
 
 @dataclass(frozen=True)
@@ -65,49 +63,13 @@ def find_cases(root: Path, skip: Iterable[Path] = ()) -> list[CaseFiles]:
     return _with_unique_ids(cases, root)
 
 
-def walk(folder: Path, skip: frozenset[Path] = frozenset()) -> Iterator[tuple[Path, list[Path]]]:
-    """Each folder with its image files. Links are followed, but never in a circle."""
-    if folder.resolve() in skip:
-        return
-    try:
-        entries = sorted(entry for entry in folder.iterdir() if not names.is_stray(entry))
-    except OSError as error:
-        raise InputError(f"{folder} cannot be opened: {error.strerror}.") from None
-    subfolders = {entry for entry in entries if entry.is_dir() and unwrapped(entry) == entry}
-    yield folder, _image_files([entry for entry in entries if entry not in subfolders])
-    for subfolder in sorted(subfolders):
-        if not datasets.is_label_folder(subfolder) and not (subfolder / BATCH_RECORDS).is_dir():
-            yield from walk(subfolder, skip | {folder.resolve()})
-
-
-def unwrapped(path: Path) -> Path:
-    """Some archives unpack x.nii as a folder of that name, holding the file under any name."""
-    if names.is_volume(path) and path.is_dir():
-        inside = _image_files([entry for entry in path.iterdir() if not names.is_stray(entry)])
-        if len(inside) == 1:
-            return unwrapped(inside[0])
-    return path
-
-
-def _image_files(entries: list[Path]) -> list[Path]:
-    """One path for each image: a .hdr/.img pair counts once."""
-    images = [entry for entry in entries if names.is_volume(entry) or names.is_picture(entry)]
-    listed = {entry.name.lower() for entry in images}
-    return [
-        entry
-        for entry in images
-        for name in [entry.name.lower()]
-        if not (name.endswith((".img", ".img.gz")) and name.replace(".img", ".hdr") in listed)
-    ]
-
-
 def _single_file(path: Path) -> CaseFiles:
     if names.is_picture(path):
         return _picture_cases([path])[0]
-    name = names.parse(names.stem(path))
+    name = names.name_of(path)
     if name.channel is not None:  # one channel of an nnU-Net case stands for the whole case
-        files = _image_files(sorted(path.parent.iterdir()))
-        return _case(name.case, [f for f in files if names.parse(names.stem(f)).case == name.case])
+        files = image_files(sorted(path.parent.iterdir()))
+        return _case(name.case, [f for f in files if names.name_of(f).case == name.case])
     if name.role in names.TRUTH_ROLES:
         raise InputError(f"{path.name} is named as a segmentation, not as a scan.")
     sequence = name.role if name.role in SEQUENCE_TITLES else UNKNOWN_SEQUENCE
@@ -121,7 +83,7 @@ def _cases_in(folder: Path, files: list[Path]) -> list[CaseFiles]:
     volumes = [file for file in files if names.is_volume(file)]
     if not volumes:
         return _picture_cases(files)
-    parsed = {file: names.parse(names.stem(file)) for file in volumes}
+    parsed = {file: names.name_of(file) for file in volumes}
     named = [
         f for f, name in parsed.items() if name.role in SEQUENCE_TITLES or name.channel is not None
     ]
@@ -139,11 +101,17 @@ def _cases_in(folder: Path, files: list[Path]) -> list[CaseFiles]:
     for file in scans:
         groups[parsed[file].case].append(file)
     patients = {names.patient_in(file.name) for file in scans} - {None}
-    numbered = len({re.sub(r"\d", "", case_id) for case_id in groups}) < len(groups)  # p1, p2
+    # p1_flair and p2_t2 are two patients, but 5_FLAIR, 7_T1 and 9_T2 are a scanner's series.
+    numbered = len(groups) == 2 and _differ_in_number(*groups)
     if scans and len(set(kinds)) == len(kinds) and len(patients) < 2 and not numbered:
         # Scanners give each series its own long name, so one of each sequence is one case.
         case_id = next(iter(groups)) if len(groups) == 1 else ""
-        own = [file for file in truths if names.patient_in(file.name) in (None, *patients)]
+        own = [
+            file
+            for file in truths
+            if names.patient_in(file.name) in (None, *patients)
+            and not (case_id and _differ_in_number(_case_of_truth(file), case_id))
+        ]
         return [_case(case_id or folder.name, scans, own)]
     paired = _paired(folder)
     return [
@@ -157,9 +125,13 @@ def _cases_in(folder: Path, files: list[Path]) -> list[CaseFiles]:
     ]
 
 
+def _differ_in_number(first: str, second: str) -> bool:
+    return first != second and re.sub(r"\d+", "0", first) == re.sub(r"\d+", "0", second)
+
+
 def _case_of_truth(path: Path) -> str:
     """For x_seg, and for x_flair_seg, it is x."""
-    return names.parse(names.parse(names.stem(path)).case).case
+    return names.parse(names.name_of(path).case).case
 
 
 def _case(
@@ -186,7 +158,7 @@ def _case(
 
 
 def _sequence(path: Path) -> str | None:
-    name = names.parse(names.stem(path))
+    name = names.name_of(path)
     if name.channel is None:
         return name.role or UNKNOWN_SEQUENCE
     dataset = datasets.dataset_of(path)
@@ -203,7 +175,7 @@ def _likeliest(truths: list[Path]) -> tuple[Path, ...]:
     if len(truths) > 1:
         truths = [file for file in truths if not written_by_fuzzyseg(file)] or truths
     for role in names.TRUTH_ROLES:
-        if found := [file for file in truths if names.parse(names.stem(file)).role == role]:
+        if found := [file for file in truths if names.name_of(file).role == role]:
             return tuple(map(unwrapped, found))
     return ()
 
@@ -213,7 +185,7 @@ def _paired(image_folder: Path) -> dict[str, tuple[Path, ...]]:
     paired: dict[str, tuple[Path, ...]] = {}
     for folder in datasets.label_folders(image_folder):
         for file in next(walk(folder))[1]:
-            name = names.parse(names.stem(file))
+            name = names.name_of(file)
             case = name.case if name.role in names.TRUTH_ROLES else names.stem(file)
             paired[case] = (*paired.get(case, ()), unwrapped(file))
     return paired
@@ -225,7 +197,7 @@ def _picture_cases(files: list[Path]) -> list[CaseFiles]:
         return []
     truths, stems = _paired(files[0].parent), {names.stem(file) for file in files}
     for file in next(walk(files[0].parent))[1]:
-        name = names.parse(names.stem(file))
+        name = names.name_of(file)
         if name.role in names.TRUTH_ROLES and name.case in stems and names.is_picture(file):
             truths[name.case] = (*truths.get(name.case, ()), file)
     masks = {path for paths in truths.values() for path in paths}

@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.conventions import BINARY, CONVENTIONS, Convention
+from fuzzyseg.core.conventions import BINARY, BRATS2023, CONVENTIONS, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
 from fuzzyseg.io import datasets, names, nifti, pictures
 from fuzzyseg.io.atomic import write_atomically
+from fuzzyseg.io.marks import Mark, checksum_of
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap, conventions_fitting, values_in
 from fuzzyseg.pipeline.prepare import finite
@@ -18,32 +19,35 @@ from fuzzyseg.pipeline.prepare import finite
 _NEARLY_WHOLE = 0.05  # scaling through a small integer type leaves values such as 0.9882
 _MOST_LABELS = 32
 _MOST_TISSUES = 4
+_FAINTEST_WHITE = 16
 _MOST_GREY = 0.35  # the share of a lossy or smoothed mask that may be neither black nor white
 
 
 class WouldReplace(InputError):
-    """The file to be written is an input, or an image that fuzzyseg did not write."""
+    """The file to be written is an input, or holds someone's work."""
 
 
 def read_labels(path: Path) -> LabelMap:
     if not path.exists():
         raise InputError(f"{path} does not exist.")
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give the file of labels in it.")
     if names.is_picture(path):
-        stored, recorded = pictures.read_label_picture(path), pictures.recorded_convention(path)
-        stored = stored if recorded else _black_and_white(stored, path)
+        stored, mark = pictures.read_label_picture(path), pictures.mark_of(path)
+        stored = stored if mark else _black_and_white(stored, path)
         grid = Grid(stored.shape, source=path)
     else:
         volume = nifti.open_volume(path)
         if volume.count > 1:
             raise InputError(f"{path.name} holds {volume.count} volumes, but labels need one.")
-        stored, grid, recorded = volume.read()[0], volume.grid, volume.recorded_convention
+        stored, grid, mark = volume.read()[0], volume.grid, volume.mark
     labels = whole_labels(stored, path.name)
     values = values_in(labels)
-    if len(values) > _MOST_LABELS and not recorded:
+    if len(values) > _MOST_LABELS and not mark:
         raise _not_labels(path.name)
     if values == [255]:
         labels, values = labels // np.uint8(255), [1]
-    return LabelMap(labels, grid, path.name, _candidates(path, grid, values, recorded))
+    return LabelMap(labels, grid, path.name, _candidates(path, grid, values, mark))
 
 
 def whole_labels(stored: Array, name: str) -> Array:
@@ -62,8 +66,16 @@ def whole_labels(stored: Array, name: str) -> Array:
 
 
 def written_by_fuzzyseg(path: Path) -> bool:
+    return _mark_of(path) is not None
+
+
+def is_unedited_result(path: Path) -> bool:
+    """Whether the file is a method's output as it came, which is no one's work and no truth."""
+    mark = _mark_of(path)
     try:
-        return _recorded_convention(path) is not None
+        return bool(
+            mark and mark.checksum and mark.checksum == checksum_of(read_labels(path).labels)
+        )
     except InputError:
         return False
 
@@ -89,20 +101,16 @@ def output_path(path: Path, grid: Grid) -> Path:
     return path.with_name(path.name + suffixes[0])
 
 
-def check_replaceable(path: Path, inputs: Iterable[Path]) -> None:
-    """Our own earlier output may be replaced. An input, or anyone else's image, may not."""
-    if not path.exists():
+def check_replaceable(path: Path, inputs: Iterable[Path], edits_too: bool = False) -> None:
+    """An earlier result may be replaced. An input, or a file that holds anything else, may not."""
+    if not path.exists() or not path.stat().st_size:
         return
     if any(other.exists() and path.samefile(other) for other in inputs):
         raise WouldReplace(f"{path.name} is one of the inputs, so it was not replaced.")
-    try:
-        foreign = _recorded_convention(path) is None
-    except InputError:  # not an image at all
-        return
-    if foreign:
-        raise WouldReplace(
-            f"{path.name} is an image that fuzzyseg did not write, so it was not replaced."
-        )
+    if not written_by_fuzzyseg(path):
+        raise WouldReplace(f"fuzzyseg did not write {path.name}, so it was not replaced.")
+    if not edits_too and not is_unedited_result(path):
+        raise WouldReplace(f"{path.name} holds edited labels, so it was not replaced.")
 
 
 def write_labels(
@@ -113,6 +121,7 @@ def write_labels(
     *,
     inputs: Iterable[Path] = (),
     force: bool = False,
+    by_hand: bool = False,
 ) -> Path:
     """Returns the path written, which may have gained a suffix."""
     path = output_path(path, grid)
@@ -120,37 +129,44 @@ def write_labels(
         raise InputError(f"The labels have shape {labels.shape}, but their grid has {grid.shape}.")
     if not force:
         check_replaceable(path, inputs)
-    labels, name = whole_labels(labels, "The layer"), convention.name if convention else None
+    labels = whole_labels(labels, "The layer")
+    mark = Mark(
+        convention.name if convention else "unknown", "" if by_hand else checksum_of(labels)
+    )
     if names.is_picture(path):
-        content = pictures.encode_labels(labels, name)
+        content = pictures.encode_labels(labels, mark)
     else:
-        content = nifti.encode_labels(labels, grid, name, compress=path.suffix.lower() == ".gz")
+        content = nifti.encode_labels(labels, grid, mark, compress=path.suffix.lower() == ".gz")
     write_atomically(path, content)
     return path
 
 
-def _recorded_convention(path: Path) -> str | None:
-    if names.is_picture(path):
-        return pictures.recorded_convention(path)
-    return nifti.open_volume(path).recorded_convention
+def _mark_of(path: Path) -> Mark | None:
+    try:
+        return pictures.mark_of(path) if names.is_picture(path) else nifti.open_volume(path).mark
+    except InputError:
+        return None
 
 
 def _candidates(
-    path: Path, grid: Grid, values: list[int], recorded: str | None
+    path: Path, grid: Grid, values: list[int], mark: Mark | None
 ) -> tuple[Convention, ...]:
     """The surest evidence that the values do not contradict."""
     # Other tools copy headers, so even our own record may describe different voxels.
-    if recorded in CONVENTIONS and CONVENTIONS[str(recorded)].allows(values):
-        return (CONVENTIONS[str(recorded)],)
+    recorded = mark and CONVENTIONS.get(mark.convention)
+    if recorded and recorded.allows(values):
+        return (recorded,)
     dataset = datasets.dataset_of(path)
-    if len(values) < 2 and not (dataset and datasets.in_decathlon_layout(path)):
+    is_mask = values == [1] or (len(values) < 2 and names.is_picture(path))
+    if is_mask and not (dataset and datasets.in_decathlon_layout(path)):
         return (BINARY,)
     if dataset and dataset.convention and dataset.convention.allows(values):
         return (dataset.convention,)
     edition = names.edition_of(path.absolute(), grid.shape)
     if edition and edition.allows(values) and not dataset:
         return (edition,)
-    return conventions_fitting(values)
+    # An empty volume has missed the core and the enhancing part too, whatever its convention.
+    return conventions_fitting(values) if values else (BRATS2023,)
 
 
 def _black_and_white(pixels: Array, path: Path) -> Array:
@@ -158,6 +174,8 @@ def _black_and_white(pixels: Array, path: Path) -> Array:
     peak = float(pixels.max())
     if not peak or (len(np.unique(pixels)) <= _MOST_TISSUES + 1 and not pictures.is_lossy(path)):
         return pixels
+    if peak < _FAINTEST_WHITE and pictures.is_lossy(path):
+        raise InputError(f"{path.name} is a JPEG, which cannot keep values this small; use PNG.")
     visible = pixels[pixels > 0.2 * peak]
     if (visible < 0.8 * peak).mean() > _MOST_GREY:
         raise _not_labels(path.name)

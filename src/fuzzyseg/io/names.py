@@ -13,10 +13,12 @@ TRUTH_ROLES = ("seg", "label", "mask")
 OTHER = "other"
 
 _GAP = r"[\W_]?"
+_AGENT = rf"ce|gd|gado?|(?<!pre.)(?<!no.)(?<!non.)contrast|post(?!{_GAP}op)"
 _ROLE_WORDS = {
-    OTHER: rf"(brain|head|bet|skull){_GAP}mask|mask{_GAP}brain|adc|dwi|swi|bold|t2star\w*|pd",
-    "flair": rf"(t2w?{_GAP})?flair|fla|t2f",
-    "t1ce": rf"t1w?{_GAP}(ce|c|gd|gad|post|contrast)|t1w?\+c|(ce{_GAP})t1w?",
+    OTHER: rf"(brain|head|bet|skull){_GAP}mask|mask{_GAP}brain|probseg|"
+    r"adc|dwi|swi|bold|t2star\w*|pd",
+    "flair": rf"(t2w?{_GAP})?flair({_GAP}t2w?)?|fla|t2f|dark{_GAP}fluid",
+    "t1ce": rf"t1w?{_GAP}(?:{_AGENT})|t1w?{_GAP}\+?c|(ce{_GAP}|c)t1w?",
     "t1": "t1[nw]?",
     "t2": "t2w?",
     "seg": "seg|segm|segmentation|dseg",
@@ -31,7 +33,10 @@ _ROLE = re.compile(
 )
 _CHANNEL = re.compile(r"(.*)_(000\d)")
 _BIDS_SUBJECT = re.compile(r"sub-[^\W_]+(_ses-[^\W_]+)?", re.IGNORECASE)
-_BIDS_CONTRAST = re.compile(r"_ce-(?!no)", re.IGNORECASE)
+_BIDS_CONTRAST = re.compile(r"_ce-(?!no)|_acq-(gad|gd|post(?!op)|contrast)", re.IGNORECASE)
+_LATER_CONTRAST = re.compile(rf"([\W_](?:{_AGENT})|\+c)(?![^\W_])", re.IGNORECASE)
+# A scanner's name for a T1. Without the plane, t1 could be the first time point of a FLAIR.
+_T1_FLAIR = re.compile(rf"(?<![^\W_])((?:ax|sag|cor)[a-z]*{_GAP}t1){_GAP}flair", re.IGNORECASE)
 _EDITIONS = (
     (r"brats-gli-\d{5}-1\d\d", BRATS2024),
     (r"brats-[a-z]{3}-\d{5}-\d{3}", BRATS2023),
@@ -71,6 +76,7 @@ def parse(text: str) -> Name:
     """The last word with a meaning decides, as in `T1_AX_POST_GAD_t1c` or `flair_seg`."""
     if channel := _CHANNEL.fullmatch(text):
         return Name(channel[1], channel=int(channel[2]))
+    text = _T1_FLAIR.sub(r"\1", text)
     words = list(_ROLE.finditer(text))
     if not words:
         return Name(text)
@@ -80,7 +86,17 @@ def parse(text: str) -> Name:
     if subject := _BIDS_SUBJECT.match(text):
         return Name(subject[0], "t1ce" if role == "t1" and _BIDS_CONTRAST.search(text) else role)
     before, after = text[: words[-1].start()], text[words[-1].end() :]
+    if role == "t1" and _LATER_CONTRAST.search(after):
+        role, after = "t1ce", _LATER_CONTRAST.sub("", after)
     return Name((before.strip(" _-.") or after).strip(" _-."), role)
+
+
+def name_of(path: Path) -> Name:
+    """nnU-Net's channels start at _0000, so without that one, _0001 only numbers a patient."""
+    name = parse(text := stem(path))
+    if name.channel and not path.with_name(f"{name.case}_0000{path.name[len(text) :]}").exists():
+        return Name(text)
+    return name
 
 
 def patient_in(text: str) -> str | None:

@@ -18,11 +18,12 @@ from nibabel.wrapstruct import WrapStructError
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.io.marks import KEY, Mark
 from fuzzyseg.pipeline.grid import Grid
 
 MOST_VOXELS = 1_000_000_000  # over a hundred BraTS volumes
 _MILLIMETERS = {1: 1000.0, 3: 0.001}  # by NIfTI's codes for metres and microns
-_MARK = "fuzzyseg labels: "
+_MARK = f"{KEY}: "
 _CHUNK = 1 << 20
 _DAMAGE: tuple[type[Exception], ...] = (
     OSError,
@@ -45,10 +46,10 @@ class Volume:
     count: int  # volumes along the fourth axis
 
     @property
-    def recorded_convention(self) -> str | None:
+    def mark(self) -> Mark | None:
         """What fuzzyseg noted, if it wrote the file."""
         text = bytes(self.image.header["descrip"]).rstrip(b"\0").decode("latin-1")
-        return text.removeprefix(_MARK) if text.startswith(_MARK) else None
+        return Mark.parse(text.removeprefix(_MARK)) if text.startswith(_MARK) else None
 
     def read(self) -> list[Array]:
         """Each volume, scaled, C-contiguous and in the in-memory orientation."""
@@ -101,7 +102,7 @@ def synthetic_grid(shape: tuple[int, ...], voxel_size: float) -> Grid:
     return replace(_grid(Path(), image), source=None)
 
 
-def encode_labels(labels: Array, grid: Grid, convention: str | None, compress: bool) -> bytes:
+def encode_labels(labels: Array, grid: Grid, mark: Mark, compress: bool) -> bytes:
     """A NIfTI file with the voxel order, affine and q/sform codes of the grid's source."""
     kind = nib.Nifti2Image if isinstance(grid.header, nib.Nifti2Header) else nib.Nifti1Image
     stored = grid.to_file(labels).reshape(grid.header.get_data_shape()[:3])
@@ -111,7 +112,7 @@ def encode_labels(labels: Array, grid: Grid, convention: str | None, compress: b
     header.set_data_dtype(labels.dtype)
     header.set_intent("label")
     header["cal_min"] = header["cal_max"] = 0
-    header["descrip"] = _MARK + (convention or "unknown")
+    header["descrip"] = f"{_MARK}{mark}"
     content = image.to_bytes()
     return bytes(igzip.compress(content, 1, mtime=0)) if compress else content
 

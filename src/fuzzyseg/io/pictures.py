@@ -11,9 +11,9 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.io.marks import KEY, Mark
 
 MOST_PIXELS = 64_000_000
-_MARK = "fuzzyseg labels"
 _FORMATS = ("JPEG", "PNG", "TIFF", "BMP")
 _DEEP_MODES = ("I", "F", "I;16", "I;16B", "I;16L")
 
@@ -31,7 +31,11 @@ def read_label_picture(path: Path) -> Array:
             colors = np.asarray(upright.convert("RGB"))
             if (colors != colors[..., :1]).any():
                 return np.array(upright) * (_grey(upright) > 0)
-        return _grey(upright)
+        grey = _grey(upright)
+        if not grey.any() and upright.has_transparency_data:  # black paint on a clear sheet
+            opacity = np.array(upright.convert("RGBA").getchannel("A"))
+            return grey if opacity.all() else opacity
+        return grey
 
 
 def is_lossy(path: Path) -> bool:
@@ -39,16 +43,16 @@ def is_lossy(path: Path) -> bool:
         return picture.format == "JPEG"
 
 
-def recorded_convention(path: Path) -> str | None:
+def mark_of(path: Path) -> Mark | None:
     with _opened(path) as picture:
-        return picture.info.get(_MARK)
+        return Mark.parse(picture.info[KEY]) if KEY in picture.info else None
 
 
-def encode_labels(labels: Array, convention: str | None) -> bytes:
+def encode_labels(labels: Array, mark: Mark) -> bytes:
     """A PNG. A plain mask is 0 and 255, so that any viewer shows it."""
     notes = PngImagePlugin.PngInfo()
-    notes.add_text(_MARK, convention or "unknown")
-    pixels = labels * np.uint8(255) if labels.max() <= 1 and convention == "binary" else labels
+    notes.add_text(KEY, str(mark))
+    pixels = labels * np.uint8(255) if labels.max() <= 1 and mark.convention == "binary" else labels
     content = io.BytesIO()
     Image.fromarray(pixels).save(content, "PNG", pnginfo=notes)
     return content.getvalue()
@@ -58,10 +62,11 @@ def encode_labels(labels: Array, convention: str | None) -> bytes:
 def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = InputError(f"{path.name} claims more than the limit of {MOST_PIXELS:,} pixels.")
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our limit is lower
-            picture = Image.open(path, formats=_FORMATS)
-        with picture:
+        # Given a path, Pillow scrambles an uncompressed grey TIFF that is to be turned.
+        with path.open("rb") as file:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # ours is lower
+                picture = Image.open(file, formats=_FORMATS)
             if picture.width * picture.height > MOST_PIXELS:
                 raise too_large
             if picture.format == "TIFF" and getattr(picture, "n_frames", 1) > 1:

@@ -3,6 +3,7 @@
 import csv
 import io
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -38,11 +39,18 @@ def _inert(value: object) -> object:
     return f"'{value}" if is_formula else value
 
 
-def read_classes(path: Path, column: str, case_ids: Sequence[str]) -> dict[str, str]:
-    """The class of each case that the table names. Cases are in whichever column names most."""
+def read_classes(
+    path: Path, column: str, case_ids: Sequence[str], file_names: Sequence[str] = ()
+) -> dict[str, str]:
+    """The class of each case that the table names. Cases are in whichever column names most.
+
+    A case may also go by its entry in `file_names`, unless another case has the same.
+    """
     header, rows = _table(path, column)
     class_column = header.index(_plain(column))
-    lookup = _case_lookup(case_ids)
+    counts = Counter(map(_plain, file_names))
+    by_file = zip(map(_plain, file_names), case_ids, strict=False)
+    lookup = {name: case for name, case in by_file if counts[name] == 1} | _case_lookup(case_ids)
 
     def case_in(cells: list[str], index: int) -> str | None:
         cell = _plain(cells[index]).removeprefix("'")

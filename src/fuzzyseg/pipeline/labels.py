@@ -51,7 +51,7 @@ class LabelMap:
             names = " or ".join(each.name for each in fitting)
             raise InputError(
                 f"{self.name} has the labels {listed}, which could follow {names}; "
-                "name its convention."
+                "name its convention (--truth-convention or --prediction-convention, in a command)."
             )
         return fitting[0]
 

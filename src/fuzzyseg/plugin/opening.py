@@ -8,8 +8,9 @@ import numpy as np
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io import datasets, names
 from fuzzyseg.io.cases import read_scan, read_truth
-from fuzzyseg.io.discovery import CaseFiles, find_cases, unwrapped
-from fuzzyseg.io.label_files import read_labels, written_by_fuzzyseg
+from fuzzyseg.io.discovery import CaseFiles, find_cases
+from fuzzyseg.io.folders import unwrapped
+from fuzzyseg.io.label_files import is_unedited_result, read_labels, written_by_fuzzyseg
 from fuzzyseg.pipeline.scan import UNKNOWN_SEQUENCE, Scan
 from fuzzyseg.plugin.layers import TRUTH_NAME, LayerData, file_labels_layer, scan_layers
 from fuzzyseg.plugin.tags import Role
@@ -28,7 +29,8 @@ def open_path(path: Path, resample: bool = False) -> Opened:
     path = path.absolute()
     if unwrapped(path).is_file():
         is_truth = names.parse(names.stem(path)).role in names.TRUTH_ROLES
-        if is_truth or datasets.is_label_folder(path.parent):
+        is_truth = is_truth or datasets.is_label_folder(path.parent)
+        if is_truth and not is_unedited_result(unwrapped(path)):
             return _labels(path, TRUTH_NAME, Role.TRUTH)
         if written_by_fuzzyseg(unwrapped(path)):
             return _labels(path, names.stem(path), Role.LABELS)

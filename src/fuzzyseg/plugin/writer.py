@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.io.label_files import whole_labels, write_labels
+from fuzzyseg.io.label_files import check_replaceable, output_path, whole_labels, write_labels
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import values_in
 from fuzzyseg.plugin.tags import KEY, Role, Tag, checksum, grid_from_geometry, lies_on
@@ -44,6 +44,11 @@ def save_layer(
     fitting = [each for each in tag.conventions(values) if each.allows(values)]
     convention = fitting[0] if len(fitting) == 1 else None
     protected = [*inputs, *([tag.source] if tag.source and tag.role is Role.TRUTH else [])]
-    written = write_labels(path, labels, tag.grid, convention, inputs=protected, force=force)
+    target = output_path(path, tag.grid)
+    if not force:  # a save dialog has asked about the name as typed
+        check_replaceable(target, protected, edits_too=target == path)
+    clicked = tag.recipe is None or tag.recipe.this_case_only is not None
+    by_hand = tag.role is not Role.RESULT or clicked or tag.made != checksum(stored)
+    written = write_labels(target, labels, tag.grid, convention, force=True, by_hand=by_hand)
     tag.safe = checksum(stored)
     return written

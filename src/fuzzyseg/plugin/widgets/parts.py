@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from qtpy.QtCore import Qt
-from qtpy.QtGui import QIcon
+from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -66,7 +65,8 @@ def checkbox(title: str, tip: str) -> QCheckBox:
 
 def folded(title: str, *widgets: QWidget) -> QCollapsible:
     # superqt's own arrows are black in every theme, but text follows the theme.
-    section = QCollapsible(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+    section = QCollapsible(f"▸ {title}", expandedIcon=" ", collapsedIcon=" ")
+    section.toggleButton().setIconSize(QSize(0, 0))
     section.toggled.connect(lambda shown: section.setText(f"{'▾' if shown else '▸'} {title}"))
     section.setDuration(0)
     section.layout().setContentsMargins(0, 0, 0, 0)

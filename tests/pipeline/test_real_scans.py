@@ -107,3 +107,10 @@ def test_a_few_thin_slices_are_enough(shared, slab):
     scan = read_scan(case)
     result = fuzzyseg.auto(flair=scan.sequences["flair"][slab], spacing=(1, 1, 1))
     assert dice(result.labels > 0, read_truth(case, scan).labels[slab] > 0) > 0.75
+
+
+def test_a_head_that_moved_brings_no_scalp_into_the_tumor(shared):
+    """By its header, this T1ce has its orbits where the FLAIR has frontal lobe."""
+    scan = fuzzyseg.load(shared / "data/clinical", resample=True)
+    alone = fuzzyseg.segment(scan, fuzzyseg.Recipe.of().replace(sequences=("flair",)))
+    assert dice(fuzzyseg.segment(scan).labels > 0, alone.labels > 0) > 0.8

@@ -48,6 +48,9 @@ def test_batch_sort_open_correct_and_move_on(app, root):
     np.testing.assert_array_equal(voxels(saved), painted[::-1].T)
     app.press(page.previous_button)
     np.testing.assert_array_equal(app.layer("auto corrected").data, painted)
+    app.choose("kmeans")
+    app.settle()
+    assert page.table.column_text(1) == [""] * 3
 
 
 def test_stepping_through_pictures_passes_a_bad_one(app, small, tmp_path):

@@ -4,6 +4,7 @@ import csv
 
 import numpy as np
 from files import voxels
+from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtCore import Qt
 
 import fuzzyseg
@@ -184,3 +185,35 @@ def test_cancelling_a_search_keeps_the_best_so_far(opened):
     app.press(page.cancel_button)
     assert "best so far is kept" in page.status.text()
     assert tag_of(app.layer("fcm-m3 tuned")).recipe == page.best
+
+
+def test_hints_build_on_painted_and_opened_labels(opened, case_folder, tmp_path):
+    app, page = opened, opened.page("Correct")
+    app.open(fuzzyseg.save(fuzzyseg.segment(case_folder), tmp_path / "network"))
+    layer = app.layer("network")
+    for z in (24, 30):
+        layer.data_setitem(tuple(np.array([[z], [50], [12]])), 3)
+        painted = layer.data.copy()
+        if not page.tools["Tumour"].isChecked():
+            app.press(page.tools["Tumour"])
+        app.drag(layer, (z, 20, 20))
+        assert layer.data[z, 20, 20]
+        np.testing.assert_array_equal(layer.data[painted > 0], painted[painted > 0])
+    assert not page.save_button.isEnabled()
+    app.press(page.undo_button)
+    np.testing.assert_array_equal(layer.data, painted)
+
+
+def test_scores_go_when_painted_over_and_a_copy_is_no_truth(opened):
+    app, layer, truth = opened, opened.run("fcm"), opened.layer("ground truth")
+    page = app.page("Metrics")
+    for edited in (layer, truth):
+        app.press(page.score_button)
+        assert page.comparison.rows
+        edited.paint((20, 20, 20), 1)
+        app.settle()
+        assert not page.comparison.rows
+    app.viewer.layers.selection.active = truth
+    _duplicate_layer(app.viewer.layers)
+    app.settle()
+    assert (page.truth.value, app.names[-2]) == (truth, "ground truth copy")

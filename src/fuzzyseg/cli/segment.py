@@ -55,6 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
     print(f"{output}: {result.summary()} ({recipe.method}, {result.convention.name} labels)")
     for name, source in scan.sources.items():
         print(f"  {SEQUENCE_TITLES[name]}: {source.name}")
+    if arguments.resample:
+        print("Resampling by header is not registration: check that the sequences are aligned.")
     for line in (*result.notes, *(f"Check: {flag}" for flag in result.flags)):
         print(line)
     return 0

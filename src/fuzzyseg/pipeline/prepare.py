@@ -10,6 +10,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
 from fuzzyseg.core.preprocessing.background import (
     constant_background,
+    shows_more_than,
     sparse_copy,
     with_gaps_filled,
 )
@@ -75,6 +76,8 @@ def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing
     if not brain.any():
         raise InputError("The brain mask is empty, so there is nothing to cluster.")
 
+    has_skull = len(shape) == 3 and len(sequences) > 1 and shows_more_than(first, brain)
+
     # A picture keeps its surroundings: `auto` reads the skull, and there is little to save.
     box = bounding_box(brain) if len(shape) == 3 else tuple(slice(0, size) for size in shape)
     brain = np.ascontiguousarray(brain[box])
@@ -84,7 +87,9 @@ def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing
         whole = scan.sequences[name].reshape(shape)
         image = np.ascontiguousarray(whole[box])
         if stream and preprocessing.brain_mask and len(shape) == 3:
-            image = with_gaps_filled(image, brain, constant_background(sparse_copy(whole)))
+            # With a skull, a head that has moved would bring its scalp and orbits into the mask.
+            own = brain_mask(whole, spacing)[box] if has_skull else None
+            image = with_gaps_filled(image, brain, constant_background(sparse_copy(whole)), own)
         images[name] = preprocessing.apply(finite(image), brain, spacing, stream)
     return Prepared(images, brain, spacing, box, shape, scan.grid.shape)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.clustering import ClusterSettings, Partition, Samples
-from fuzzyseg.core.conventions import BINARY
+from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import paste
 from fuzzyseg.core.progress import report
@@ -36,11 +36,12 @@ class Pipeline:
         self.scan = scan
         self._stages: dict[str, tuple[object, Any]] = {}
 
-    def run(self, recipe: Recipe) -> Result:
+    def run(self, recipe: Recipe, start: Result | None = None) -> Result:
+        """With `start`, the recipe's hints apply to that, and its method is not run."""
         started = time.perf_counter()
         choices = recipe.choices_for(self.scan)
         try:
-            result = self._uncorrected(recipe)
+            result = start or self._uncorrected(recipe)
             if choices and choices.hints:
                 result = self._corrected(result, choices.hints)
         except InputError as error:
@@ -79,6 +80,14 @@ class Pipeline:
             )
         return chosen
 
+    def starting_from(self, labels: Array, convention: Convention, recipe: Recipe) -> Result:
+        """Labels from anywhere, as a result that hints can correct."""
+
+        def membership() -> Array:
+            return convention.mask(labels).astype(np.float32)
+
+        return Result(labels, convention, self.scan.grid, recipe, 0, membership)
+
     def forget(self) -> None:
         """Free what the stages hold. Later runs compute it again."""
         self._stages = {}
@@ -98,8 +107,7 @@ class Pipeline:
         return self._stage("uncorrected", plain, lambda: segment(plain))
 
     def _nothing(self, recipe: Recipe) -> Result:
-        empty = np.zeros(self.scan.grid.shape, np.uint8)
-        return Result(empty, BINARY, self.scan.grid, recipe, 0, lambda: empty.astype(np.float32))
+        return self.starting_from(np.zeros(self.scan.grid.shape, np.uint8), BINARY, recipe)
 
     def _clustered(self, recipe: Recipe) -> Result:
         report("Preprocessing", 0.0)
@@ -160,9 +168,9 @@ class Pipeline:
             flags=found.flags,
         )
 
-    def corrector(self, recipe: Recipe) -> Corrector:
+    def corrector(self, recipe: Recipe, given: Result | None = None) -> Corrector:
         """Built on the first hint, or ahead of it so that the first click is as quick as any."""
-        start = self._uncorrected(recipe)
+        start = given or self._uncorrected(recipe)
 
         def build() -> Corrector:
             prepared = self.prepared(recipe)
@@ -180,7 +188,9 @@ class Pipeline:
 
     def _corrected(self, start: Result, hints: tuple[Hint, ...]) -> Result:
         shape, prepared = self.scan.grid.shape, self.prepared(start.recipe)
-        whole = self.corrector(start.recipe).correct([_fitted(hint, shape) for hint in hints])
+        whole = self.corrector(start.recipe, start).correct(
+            [_fitted(hint, shape) for hint in hints]
+        )
         t1ce = self.scan.sequences.get("t1ce")
         labels = relabel(
             start.labels.reshape(whole.shape),

@@ -11,8 +11,8 @@ from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.result import Result
 from fuzzyseg.plugin.aids import ERRORS
 from fuzzyseg.plugin.cases import OpenCase, geometry
-from fuzzyseg.plugin.layers import LayerData, labels_layer, set_visible, tissue_legend
-from fuzzyseg.plugin.tags import KEY, Case, Role, Tag, is_painted, tag_of
+from fuzzyseg.plugin.layers import LayerData, labels_layer, tissue_legend
+from fuzzyseg.plugin.tags import KEY, Case, Role, Tag, checksum, is_edited, tag_of
 from fuzzyseg.plugin.workspace import Workspace
 
 # For each layer that a later run may update: its purpose, and the name that it was given. This
@@ -47,11 +47,14 @@ def add(workspace: Workspace, layer_data: LayerData) -> Any:
     return workspace.viewer.add_layer(Layer.create(data, arguments, kind))
 
 
-def show(workspace: Workspace, layer_data: LayerData, revising: Any = None) -> Any:
+def show(
+    workspace: Workspace, layer_data: LayerData, revising: Any = None, seen: int | None = None
+) -> Any:
     """Update the layer that an earlier run of the same kind made, or else add one.
 
     A layer that the user has painted on, corrected or renamed is left alone. `revising` is a
-    layer whose corrections this one continues.
+    layer whose corrections this one continues, and `seen` the checksum of the voxels that it
+    took account of.
     """
     data, arguments, kind = layer_data
     tag: Tag = arguments["metadata"][KEY]
@@ -60,25 +63,26 @@ def show(workspace: Workspace, layer_data: LayerData, revising: Any = None) -> A
     if tag.recipe:
         tag.fitted |= (tag.case.key, tag.recipe.settings) in workspace.fitted
     layer = slot_layer(workspace, case, slot)
-    if revising in workspace.viewer.layers and not is_painted(revising):
+    if revising in workspace.viewer.layers and checksum(revising.data) == seen:
         layer = revising
-    elif layer and kind == "labels" and _is_users(layer):
+    elif layer and kind == "labels" and is_edited(layer):
         layer = None
     if layer is None:
         selected = workspace.viewer.layers.selection.active
         # The scan's layer, not its grid, says where it is: it may come from another plugin.
         layer = add(workspace, (data, arguments | geometry(case.primary), kind))
-        if tag.role is Role.AID and selected:
+        if selected and (tag.role is Role.AID or case.case != workspace.required().case):
             workspace.viewer.layers.selection.active = selected
     else:
         _update(layer, data, arguments)
     _slots[layer] = (slot, layer.name)
-    set_visible(layer, case.case == workspace.required().case and arguments.get("visible", True))
+    workspace.set_shown(case, layer, arguments.get("visible", True))
+    if tag.role is Role.RESULT:
+        for other in workspace.layers_of(case, Role.RESULT):
+            if other is not layer:
+                workspace.set_shown(case, other, False)
     if tag.role is Role.RESULT and layer.visible:
         remove(workspace, ERRORS)  # they were the errors of another result
-        for other in workspace.layers_of(case, Role.RESULT):
-            if other is not layer and other.visible:
-                other.visible = False
         _bring_forward(workspace.viewer.layers, layer)
     workspace.touch()
     return layer
@@ -101,11 +105,6 @@ def _bring_forward(layers: Any, layer: Any) -> None:
     if any(isinstance(x, Image) and x.visible and x.blending != "additive" for x in above):
         layers.move(layers.index(layer), len(layers))
     layers.selection.active = layer
-
-
-def _is_users(layer: Any) -> bool:
-    tag = tag_of(layer)
-    return is_painted(layer) or bool(tag and tag.recipe and tag.recipe.this_case_only)
 
 
 def _update(layer: Any, data: Any, arguments: dict[str, Any]) -> None:

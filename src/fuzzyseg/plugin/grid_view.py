@@ -27,6 +27,7 @@ class GridView:
         self._timer.timeout.connect(self._step)
         self._backdrops: list[Any] = []
         self._visibility: dict[object, bool] = {}
+        workspace.switching.connect(self.close)
 
     @property
     def busy(self) -> bool:
@@ -45,8 +46,10 @@ class GridView:
         self._steps.clear()
         if self._visibility:
             self._workspace.viewer.canvas.grid.enabled = False
+            self._restore()  # at once, since a switch of case goes by what is showing
+        if self._backdrops:
             self._steps.extend(self._remove_backdrop for _ in self._backdrops)
-            self._steps.append(self._restore)
+            self._steps.append(self._frame)
             self._timer.start(0)
 
     def _step(self) -> None:
@@ -83,7 +86,10 @@ class GridView:
         viewer = self._workspace.viewer
         viewer.canvas.grid.stride = -2  # pairs, counted from the top of the list
         viewer.canvas.grid.enabled = True
-        frame_case(viewer, self._workspace.required())
+        self._frame()
+
+    def _frame(self) -> None:
+        frame_case(self._workspace.viewer, self._workspace.required())
 
     def _remove_backdrop(self) -> None:
         layers, backdrop = self._workspace.viewer.layers, self._backdrops.pop()
@@ -91,11 +97,9 @@ class GridView:
             layers.remove(backdrop)
 
     def _restore(self) -> None:
-        viewer, case = self._workspace.viewer, self._workspace.required()
+        viewer = self._workspace.viewer
         for layer in viewer.layers:
             layer.name_overlay.visible = False
-            if case.owns(layer) is not False:
-                set_visible(layer, self._visibility.get(layer.unique_id, layer.visible))
+            set_visible(layer, self._visibility.get(layer.unique_id, layer.visible))
         self._visibility = {}
         viewer.canvas.grid.stride = 1
-        frame_case(viewer, case)

@@ -16,6 +16,7 @@ from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import conventions_fitting
 from fuzzyseg.pipeline.recipe import Recipe
+from fuzzyseg.pipeline.result import Result
 
 KEY = "fuzzyseg"
 
@@ -27,6 +28,9 @@ class Role(Enum):
     RESULT = auto()
     LABELS = auto()  # from a file, or drawn by the user
     AID = auto()  # shown for information, and never an input to anything
+
+
+_EDITABLE = (Role.TRUTH, Role.RESULT, Role.LABELS)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class Tag:
     preprocessing: Preprocessing | None = None
     candidates: tuple[Convention, ...] = ()  # empty until the values decide
     recipe: Recipe | None = None
+    start: Result | None = None  # labels that the recipe's hints apply to, in place of a method's
     history: tuple[Recipe, ...] = ()  # the recipes before each correction, for undo
     seconds: float | None = None
     outlined: bool = False
@@ -79,11 +84,18 @@ def is_painted(layer: Any) -> bool:
     return tag is not None and tag.made != checksum(layer.data)
 
 
+def is_edited(layer: Any) -> bool:
+    """Whether it is labels that the user has painted on or given hints for."""
+    tag = tag_of(layer)
+    if tag is None or tag.role not in _EDITABLE:
+        return False
+    return is_painted(layer) or bool(tag.recipe and tag.recipe.this_case_only)
+
+
 def is_unsaved(layer: Any) -> bool:
     """Whether closing the layer would lose the user's own work."""
     tag = tag_of(layer)
-    editable = tag is not None and tag.role in (Role.TRUTH, Role.RESULT, Role.LABELS)
-    return bool(tag and editable and tag.safe != checksum(layer.data))
+    return bool(tag and tag.role in _EDITABLE and tag.safe != checksum(layer.data))
 
 
 def placement(grid: Grid) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.plugin.cases import OpenCase, pixels
 
 PLANES = {"Axial": (0, 1, 2), "Coronal": (1, 0, 2), "Sagittal": (2, 0, 1)}
+_FILL = 0.95  # of the canvas
 
 
 def show_plane(viewer: Any, plane: str) -> None:
@@ -51,6 +52,13 @@ def frame_case(viewer: Any, case: OpenCase) -> None:
     layer = case.primary
     if layer.ndim == 2:
         show_plane(viewer, "Axial")
-    elif current_slice(viewer, layer) is None:
+    elif (shown := current_slice(viewer, layer)) is None or shown[1] == 0:
         go_to(viewer, layer, np.array(case.grid.shape) // 2)
-    viewer.fit_to_view(layers=[layer])
+    if layer.ndim == viewer.dims.ndim:
+        viewer.fit_to_view(layers=[layer])
+        return
+    # napari cannot fit the view to a picture while a volume is open too.
+    low, high = layer.extent.world[:, [axis - viewer.dims.ndim for axis in viewer.dims.displayed]]
+    viewer.scene.camera.center = tuple((low + high) / 2)
+    cell = viewer.canvas.viewbox_size(viewer.layers)
+    viewer.scene.camera.zoom = _FILL * np.min(np.divide(cell, high - low + 1))

@@ -4,6 +4,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -26,6 +27,7 @@ NO_IMAGE = "No image is open. Press Open file, Open folder or Phantom."
 
 class Workspace(QObject):
     changed = Signal()  # the layers, or the current case
+    switching = Signal()  # another case is about to be shown
     recipe_changed = Signal()  # the current method, or any method's recipe
     view_changed = Signal()  # the slice or the plane on show
 
@@ -46,6 +48,7 @@ class Workspace(QObject):
         self.fitted: set[tuple[str, object]] = set()  # (case key, settings tuned on that case)
         self._recipes: dict[str, Recipe] = {}
         self._current: str | None = None
+        self._arrived = False  # the current case came with a new layer, and others still show
         self._hidden: weakref.WeakSet[Any] = weakref.WeakSet()  # when their case was left
         self._pipeline: tuple[str, list[Any], PipelineAccess] | None = None
         self._settle = QTimer(self)  # one refresh for a burst of layer events
@@ -94,7 +97,8 @@ class Workspace(QObject):
 
     def switch_to(self, key: str) -> None:
         """Show one case, and hide the others' layers until their turn."""
-        self._current, cases = key, self.cases()
+        self.switching.emit()
+        self._current, self._arrived, cases = key, False, self.cases()
         chosen = self.required()
         others = [each for each in cases if each.case.key != key]
         for layer in self.viewer.layers:
@@ -106,7 +110,17 @@ class Workspace(QObject):
                 self._hidden.add(layer)
         if not any(layer.visible for layer in chosen.images.values()):
             chosen.primary.visible = True
+        selection = self.viewer.layers.selection
+        if any(each.owns(layer) for each in others for layer in selection):
+            # Otherwise the brush, and Save, would still act on the patient who was left.
+            selection.active = self.prediction_for(chosen) or chosen.primary
         self._settle.start(0)
+
+    def set_shown(self, case: OpenCase, layer: Any, shown: bool) -> None:
+        """At once for the current case, and for another when its turn comes."""
+        is_current = case.case == self.required().case
+        set_visible(layer, shown and is_current)
+        (self._hidden.add if shown and not is_current else self._hidden.discard)(layer)
 
     def layers_of(self, case: OpenCase, *roles: Role) -> list[Any]:
         """The case's own layers with one of these roles, topmost first."""
@@ -169,13 +183,20 @@ class Workspace(QObject):
         if layer.visible and (tag is None or tag.role is Role.SEQUENCE):
             for each in self.cases():
                 if layer in each.images.values():
+                    self._arrived |= tag is not None and self._current != each.case.key
                     self._current = each.case.key
         self.touch()
 
     def _adopt(self, layer: Any) -> None:
         if not isinstance(layer, Labels):
             return
+        layer.events.paint.connect(self.touch)
         if tag := tag_of(layer):
+            if layer.source.parent is not None:  # a duplicate is the user's own, and no truth
+                role = Role.LABELS if tag.role is Role.TRUTH else tag.role
+                layer.metadata = layer.metadata | {KEY: replace(tag, role=role, source=None)}
+            elif tag.case is None:
+                self._find_owner(layer, tag)
             if tag.role is Role.TRUTH or tag.outlined:
                 layer.contour = 1
         elif isinstance(layer.data, np.ndarray) and not layer.data.any():
@@ -191,6 +212,15 @@ class Workspace(QObject):
                 blank = checksum(layer.data)
                 layer.metadata[KEY] = Tag(Role.LABELS, case.case, case.grid, made=blank, safe=blank)
 
+    def _find_owner(self, layer: Any, tag: Tag) -> None:
+        """A file of labels joins the case that it names, or else the only one on its grid."""
+        fitting = [each for each in self.cases() if each.grid.difference(tag.grid) is None]
+        named = [each for each in fitting if each.owns(layer)]
+        if len(owners := named or fitting) == 1 and owners[0].owns(layer) is not False:
+            tag.case = owners[0].case
+            self._arrived |= tag.case != self.required().case
+            self._current = tag.case.key
+
     def touch(self, _event: Any = None) -> None:
         """Have the widgets refresh soon."""
         self._settle.start(0)
@@ -201,5 +231,7 @@ class Workspace(QObject):
     def _layers_settled(self) -> None:
         if self._pipeline and self._pipeline[0] not in (each.case.key for each in self.cases()):
             self._pipeline = None
+        if self._arrived and (case := self.current()):
+            self.switch_to(case.case.key)
         if self.viewer:
             self.changed.emit()

@@ -3,6 +3,7 @@ import pytest
 from scipy import ndimage
 
 import fuzzyseg
+from fuzzyseg.core.conventions import BRATS2024
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tumor.correction import Corrector, relabel
 from fuzzyseg.core.tumor.finding import Hint
@@ -153,3 +154,8 @@ def test_one_click_outlines_a_real_tumour_from_nothing(shared):
     hint = Hint(True, (tuple(points[len(points) // 2].tolist()),))
     clicked = fuzzyseg.segment(scan, hints=[hint], from_nothing=True)
     assert dice(clicked.labels > 0, automatic > 0) > 0.7
+
+
+def test_a_resection_cavity_outlasts_a_correction():
+    labels, whole = np.array([[4, 4, 2, 2]], np.uint8), np.array([[False, True, True, False]])
+    assert relabel(labels, whole, BRATS2024, None, (1, 1)).tolist() == [[4, 2, 2, 0]]

@@ -74,9 +74,21 @@ def without_halo(
     return paste(fill_holes(solid), box, stack.shape) & mask
 
 
-def with_gaps_filled(image: Array, brain: Mask, background: float | None) -> Array:
+def shows_more_than(image: Array, brain: Mask) -> bool:
+    """Whether much tissue as bright as brain lies outside it, as in an unstripped head."""
+    values, inside = sparse_copy(image), sparse_copy(brain)
+    if not inside.any():
+        return False
+    outside = differs(values, constant_background(values)) & ~inside
+    bright = values > quantiles(values[inside], [0.25])[0]
+    return bool(np.count_nonzero(outside & bright) > 0.05 * np.count_nonzero(inside))
+
+
+def with_gaps_filled(
+    image: Array, brain: Mask, background: float | None, own_brain: Mask | None
+) -> Array:
     """Where a sequence ends short of the brain it shows typical tissue, whatever its background."""
-    known = differs(image, background)
+    known = differs(image, background) if own_brain is None else own_brain
     gaps = brain & ~known
     if not gaps.any():
         return image

@@ -20,7 +20,7 @@ from fuzzyseg.io.label_files import read_labels
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.plugin.layers import case_of, file_labels_layer
 from fuzzyseg.plugin.opening import Opened, open_case
-from fuzzyseg.plugin.tags import KEY, Role, is_unsaved, tag_of
+from fuzzyseg.plugin.tags import KEY, Role, is_edited, is_unsaved, tag_of
 from fuzzyseg.plugin.views import go_to_tumor
 from fuzzyseg.plugin.widgets.files import open_in_background
 from fuzzyseg.plugin.widgets.page import Page, Section
@@ -36,6 +36,7 @@ class CohortPage(Page):
         self.cases: dict[str, CaseFiles] = {}
         self._open: tuple[CaseFiles, str] | None = None  # the case on show, and its key
         self._at = ""  # where Next goes on from, even if that case would not open
+        self._listed = workspace.method  # whose scores the table shows
         self.browser = Section(workspace)  # its own job, so cases open while a batch runs
         self.browser.setParent(self)
         self.browser.hide()
@@ -71,7 +72,7 @@ class CohortPage(Page):
         ]
         actions = row(self.run_button, self.save_button, self.report_button)
         self.lay_out(body, [actions, self.browser.feedback])
-        self._show_rows([])
+        self._show_rows(workspace.method, [])
         self.say("Press Choose folder to list its cases.")
 
     @property
@@ -82,6 +83,8 @@ class CohortPage(Page):
 
     def refresh(self) -> None:
         self.method.select(self.workspace.method)
+        if self._listed != self.workspace.method:
+            self.guarded(self._list)()
 
     def load_folder(self, root: Path) -> None:
         def done(cases: list[CaseFiles]) -> None:
@@ -126,7 +129,7 @@ class CohortPage(Page):
             raise InputError("Choose a folder of cases first.")
 
         def on_case(outcome: CaseOutcome) -> None:
-            if method == self.workspace.method:
+            if method == self._listed:
                 record = next((each for each in outcome.records if each.method == method), None)
                 self.table.setSortingEnabled(False)
                 y = self.table.column_text(0).index(outcome.case_id)
@@ -137,13 +140,17 @@ class CohortPage(Page):
             self.say(
                 f"{len(cases) - len(batch.failures)} cases done, {len(batch.failures)} failed."
             )
+            self.refresh()
 
         options = Options(self.resample.isChecked(), self.truth_convention.value)
         self.jobs.start(lambda: run_batch(cases, [entry], folder.root, options), done, on_case)
 
     def save_corrections(self) -> None:
         """A correction replaces only the file that it was opened from."""
-        layers, folder = self._unsaved(), self.folder
+        folder, layers = (
+            self.folder,
+            [x for x in self._own_layers() if is_edited(x) or is_unsaved(x)],
+        )
         for layer in layers:
             tag = tag_of(layer)
             assert tag is not None
@@ -192,7 +199,6 @@ class CohortPage(Page):
 
     def _choose_method(self) -> None:
         self.workspace.set_recipe(self.workspace.recipe(self.method.value))
-        self._list()
 
     def _list(self) -> None:
         """With the scores of any earlier batch in the output folder."""
@@ -203,11 +209,12 @@ class CohortPage(Page):
                     _cells(case.case_id, folder.read(method, case.case_id), [case.problem or ""])
                     for case in cases
                 ],
-                self._show_rows,
+                partial(self._show_rows, method),
             )
 
-    def _show_rows(self, rows: list[tuple[Any, ...]]) -> None:
-        self.table.fill(("Case", "WT Dice", "Flag"), rows, _dice)
+    def _show_rows(self, method: str, rows: list[tuple[Any, ...]]) -> None:
+        self._listed = method
+        self.table.fill(("Case", f"WT Dice, {method}" if rows else "WT Dice", "Flag"), rows, _dice)
         self._mark_row()
         self.say(f"{len(rows)} cases. Press Next to look through them, or Run batch.")
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from fuzzyseg.core.errors import InputError
@@ -14,7 +15,7 @@ from fuzzyseg.pipeline.labels import LabelMap, compare
 from fuzzyseg.plugin import display
 from fuzzyseg.plugin.grid_view import GridView
 from fuzzyseg.plugin.layers import set_visible
-from fuzzyseg.plugin.tags import Case, tag_of
+from fuzzyseg.plugin.tags import Case, checksum, tag_of
 from fuzzyseg.plugin.widgets.charts import BarChart
 from fuzzyseg.plugin.widgets.page import Section
 from fuzzyseg.plugin.widgets.parts import Choice, Table, checkbox, row
@@ -25,7 +26,8 @@ class Comparison(QWidget):
         super().__init__()
         self._page, self._workspace = page, page.workspace
         self._rows: dict[object, list[dict[str, Any]]] = {}  # by layer ID
-        self._scored: dict[object, object] = {}  # the tag that each layer had then
+        self._scored: dict[object, object] = {}  # the state of each layer then
+        self._truth: object = None  # the state of the truth that all rows were scored against
         self._grid_view = GridView(self._workspace)
         self.region = Choice("The region that the table and the chart show.", regions)
         self.region.activated.connect(self._show)
@@ -58,9 +60,14 @@ class Comparison(QWidget):
         self._grid_view.close()
         self._show()
 
-    def drop_outdated(self) -> None:
-        """Forget the rows of layers that have been deleted, run again or corrected."""
-        valid = {x.unique_id for x in self._layers() if tag_of(x) is self._scored[x.unique_id]}
+    def drop_outdated(self, truth: Any) -> None:
+        """Forget the rows whose layer, or truth, has been deleted, replaced or edited."""
+        earlier, self._truth = self._truth, truth and _state(truth)
+        valid = {
+            layer.unique_id
+            for layer in self._layers()
+            if (_state(layer), self._truth) == (self._scored[layer.unique_id], earlier)
+        }
         if valid != set(self._rows):
             self._rows = {key: rows for key, rows in self._rows.items() if key in valid}
             self._scored = {key: self._scored[key] for key in valid}
@@ -73,7 +80,7 @@ class Comparison(QWidget):
         name = layer.name.removesuffix(f" · {case.name}") + (
             " (fitted)" if tag and tag.fitted else ""
         )
-        self._scored[layer.unique_id] = tag
+        self._scored[layer.unique_id] = _state(layer)
         self._rows[layer.unique_id] = [
             {
                 "case": case.name,
@@ -166,6 +173,12 @@ class Comparison(QWidget):
             self._grid_view.open(self._layers())
 
     def _export(self) -> None:
+        self._page.refresh()  # napari does not announce every edit
         if path := self._page.ask_target("Export the comparison", "comparison.csv", "CSV (*.csv)"):
             write_csv(path, self.rows)
             self._page.say(f"Saved {path.name}.")
+
+
+def _state(layer: Any) -> object:
+    voxels = checksum(layer.data) if isinstance(layer.data, np.ndarray) else None
+    return layer.unique_id, tag_of(layer), voxels

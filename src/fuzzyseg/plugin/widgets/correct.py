@@ -10,13 +10,14 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import quietly, report
 from fuzzyseg.core.tumor.cleanup import Cleanup
 from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.pipeline.labels import check_same_grid
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.cases import labels_loader
 from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.layers import LayerData
-from fuzzyseg.plugin.tags import KEY, Role, is_painted, tag_of
+from fuzzyseg.plugin.tags import KEY, Role, checksum, is_painted, tag_of
 from fuzzyseg.plugin.widgets.forms import Form
 from fuzzyseg.plugin.widgets.measure import MeasureSection
 from fuzzyseg.plugin.widgets.page import Page
@@ -67,9 +68,9 @@ class CorrectPage(Page):
         self.lay_out(body, [])
 
     def result_layer(self) -> Any:
-        """The selected result of the current case, else the topmost one that shows."""
+        """The selected labels of the current case, other than its truth; else the top visible."""
         case, active = self.workspace.current(), self.workspace.viewer.layers.selection.active
-        results = self.workspace.layers_of(case, Role.RESULT) if case else []
+        results = self.workspace.layers_of(case, Role.RESULT, Role.LABELS) if case else []
         return min(results, key=lambda x: (x is not active, not x.visible), default=None)
 
     def refresh(self) -> None:
@@ -85,8 +86,8 @@ class CorrectPage(Page):
         if not self._is_hinting():
             display.remove(self.workspace, aids.HINTS)
         self.undo_button.setEnabled(bool(tag and tag.history))
-        self.save_button.setEnabled(bool(tag))
-        self.cleanup.setEnabled(bool(tag))
+        for widget in (self.save_button, self.cleanup):
+            widget.setEnabled(bool(tag and tag.recipe and not tag.start))
         if tag and tag.recipe and not self.jobs.busy:
             self.cleanup.show_settings(tag.recipe.cleanup)
 
@@ -102,10 +103,12 @@ class CorrectPage(Page):
 
     def stroke(self, points: Stroke) -> None:
         if self.tools[CLUSTER].isChecked():
+            self._recipe()  # raises if there is none
             self._revise(self._required_result(), partial(_toggle_cluster, points[0]))
         else:
             hint = Hint(self.tools[TUMOR].isChecked(), points)
-            self._revise(self.result_layer(), partial(_add_hint, hint))
+            layer = self.result_layer()
+            self._revise(layer, partial(_add_hint, hint), as_drawn=bool(layer) and _is_drawn(layer))
 
     def undo(self) -> None:
         layer = self._required_result()
@@ -115,8 +118,13 @@ class CorrectPage(Page):
             earlier = tag.history[-1]
             self._revise(layer, lambda p, recipe: earlier, undoing=True)
 
-    def _revise(self, layer: Any, edit: Edit, undoing: bool = False) -> None:
-        """Edits that come faster than results are kept, and applied together in order."""
+    def _revise(
+        self, layer: Any, edit: Edit, undoing: bool = False, as_drawn: bool = False
+    ) -> None:
+        """Edits that come faster than results are kept, and applied together in order.
+
+        `as_drawn` starts from the layer's voxels, which no recipe gives.
+        """
         workspace, case = self.workspace, self.workspace.required()
         tag = layer and tag_of(layer)
         queued = self._pending[1] if self.jobs.busy and self._pending[0] is tag else []
@@ -125,25 +133,36 @@ class CorrectPage(Page):
         access, truth = workspace.pipeline(case), workspace.truth_for(case)
         load_truth = labels_loader(truth) if truth else None
         tools = {name for name, tool in self.tools.items() if tool.isChecked()}
+        load = labels_loader(layer) if as_drawn else None
+        seen = checksum(layer.data) if as_drawn else tag.made if tag else None
+        earlier = None if as_drawn else tag
 
         def work() -> tuple[LayerData, list[str]]:
             with access() as pipeline, quietly():
                 blank = Recipe.of().with_choices(pipeline.scan, from_nothing=True)
-                recipes = [tag.recipe if tag and tag.recipe else blank]
+                recipes = [earlier.recipe if earlier and earlier.recipe else blank]
+                start = earlier.start if earlier else None
+                if load:
+                    drawn = load()
+                    check_same_grid(drawn.name, drawn.grid, case.case.name, pipeline.scan.grid)
+                    start = pipeline.starting_from(drawn.labels, drawn.convention(), blank)
                 for each in edits:
                     recipes.append(each(pipeline, recipes[-1]))
-                result = pipeline.run(recipes[-1])
+                result = pipeline.run(recipes[-1], start)
             if CLUSTER in tools and result.cluster_map:
                 report("Updating", 1.0, aids.cluster_layer(result, case.case))
-            layer_data = display.result_layer(result, case.case, None if tag else "drawn")
+            layer_data = display.result_layer(
+                result, case.case, None if tag and not start else "drawn"
+            )
             new = layer_data[1]["metadata"][KEY]
-            past = (*(tag.history if tag else ()), *recipes[:-1])
+            new.start, new.source = start, tag and tag.source
+            past = (*(earlier.history if earlier else ()), *recipes[:-1])
             new.history, new.fitted = past[:-2] if undoing else past, bool(tag and tag.fitted)
             return layer_data, describe(result, load_truth)
 
         def done(outcome: tuple[LayerData, list[str]]) -> None:
-            kept = layer in workspace.viewer.layers and is_painted(layer)
-            display.show(workspace, outcome[0], revising=layer)
+            kept = layer in workspace.viewer.layers and checksum(layer.data) != seen
+            display.show(workspace, outcome[0], layer, seen)
             self._sketch(())
             self.say(*outcome[1], f"Your painting is kept apart, in {layer.name}." if kept else "")
             self._prepare_for_hints()
@@ -183,12 +202,13 @@ class CorrectPage(Page):
     def _prepare_for_hints(self) -> None:
         """Do a first click's one-off work while the user is still aiming."""
         layer, case = self.result_layer(), self.workspace.current()
-        if case and layer and self._is_hinting():
-            access, recipe = self.workspace.pipeline(case), self._recipe()
+        tag = layer and tag_of(layer)
+        if case and tag and tag.recipe and self._is_hinting() and not is_painted(layer):
+            access, recipe = self.workspace.pipeline(case), tag.recipe
 
             def work() -> None:
                 with access() as pipeline:
-                    pipeline.corrector(recipe)
+                    pipeline.corrector(recipe, tag.start)
 
             self._ahead.start(work, lambda _: None)
 
@@ -198,7 +218,8 @@ class CorrectPage(Page):
         if not case or not self._is_hinting():
             display.remove(self.workspace, aids.HINTS)
             return
-        choices = layer and self._recipe().this_case_only
+        tag = layer and tag_of(layer)
+        choices = tag and tag.recipe and tag.recipe.this_case_only
         hints = [*(choices.hints if choices else ()), Hint(self.tools[TUMOR].isChecked(), points)]
         display.show(self.workspace, aids.hint_layer(hints, case.case, case.grid))
 
@@ -219,8 +240,8 @@ class CorrectPage(Page):
 
     def _recipe(self) -> Recipe:
         tag = tag_of(self._required_result())
-        assert tag is not None
-        assert tag.recipe is not None
+        if not tag or not tag.recipe or tag.start:
+            raise InputError("These labels come from no recipe; use Tumour and Not tumour.")
         return tag.recipe
 
     def _clean(self) -> None:
@@ -231,6 +252,11 @@ class CorrectPage(Page):
         ask_and_save_recipe(self, self._recipe())
         if is_painted(self._required_result()):
             self.say(self.status.text(), "A recipe does not hold brush strokes; Save keeps those.")
+
+
+def _is_drawn(layer: Any) -> bool:
+    tag = tag_of(layer)
+    return not (tag and tag.recipe) or is_painted(layer)
 
 
 def _add_hint(hint: Hint, pipeline: Pipeline, recipe: Recipe) -> Recipe:

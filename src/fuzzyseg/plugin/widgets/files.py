@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QFileDialog, QVBoxLayout
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import report
 from fuzzyseg.io import names
-from fuzzyseg.io.label_files import output_path
+from fuzzyseg.io.label_files import WouldReplace, output_path
 from fuzzyseg.io.sample import phantom
 from fuzzyseg.pipeline.grid import GridMismatch
 from fuzzyseg.plugin import display
@@ -97,6 +97,8 @@ class FilesBar(Section):
     def show_error(self, error: Exception) -> None:
         super().show_error(error)
         self.resample_button.setVisible(isinstance(error, GridMismatch))
+        if isinstance(error, WouldReplace):
+            self.status.setText(f"{error} To replace it, pick it in the save dialog.")
 
     def open_paths(self, paths: Sequence[Path], resample: bool = False) -> None:
         def read() -> Opened:

@@ -43,6 +43,7 @@ class MetricsPage(Page):
         self._picked: set[Choice] = set()  # by the user, so not to be changed by us
         for choice in (self.prediction, self.truth):
             choice.activated.connect(lambda _, choice=choice: self._picked.add(choice))
+        self.truth.activated.connect(workspace.touch)
         self._shown: tuple[object, object] = (None, None)
         self.scores: Scores = {}
         self._detailed: object = None  # the ID of the layer whose scores the table shows
@@ -87,9 +88,6 @@ class MetricsPage(Page):
             self.prediction_convention.select(None)
             self.truth_convention.select(None)
             self.say("")
-        self.comparison.drop_outdated()
-        if self._detailed not in self.comparison.layer_ids:
-            self.table.hide()
         if (newest and newest.unique_id) != self._shown[1]:
             self._picked.discard(self.prediction)
         self._shown = (key, newest and newest.unique_id)
@@ -100,12 +98,16 @@ class MetricsPage(Page):
             chosen = choice.value if choice in self._picked and choice.value in layers else default
             choice.offer((layer.name, layer) for layer in layers)
             choice.select(chosen)
+        self.comparison.drop_outdated(self.truth.value)
+        if self._detailed not in self.comparison.layer_ids:
+            self.table.hide()
 
     def truth_loader(self) -> Callable[[], LabelMap] | None:
         layer = self.truth.value
         return layer and labels_loader(layer, self.truth_convention.value)
 
     def score(self) -> None:
+        self.refresh()
         case, layer = self.workspace.required(), self.prediction.value
         load_truth, region = self.truth_loader(), self.overlay.value
         if layer is None:

@@ -1,5 +1,6 @@
 """Anatomical planes, side markers, the file's slice number, and the jump to the tumour."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -90,5 +91,6 @@ def _marker(viewer: Any, position: str) -> Any:
 
 def _hide(markers: list[Any], *_: object) -> None:
     """Markers that nothing updates any more could name the wrong side."""
-    for marker in markers:
-        marker.visible = False
+    with suppress(RuntimeError):  # at exit, the canvas may have gone first
+        for marker in markers:
+            marker.visible = False

@@ -17,8 +17,9 @@ from qtpy.QtWidgets import (
 from fuzzyseg.core.errors import explain
 from fuzzyseg.core.progress import Progress
 from fuzzyseg.plugin.jobs import Jobs
+from fuzzyseg.plugin.tags import Case
 from fuzzyseg.plugin.widgets.parts import column, row, text
-from fuzzyseg.plugin.workspace import NO_IMAGE, Workspace
+from fuzzyseg.plugin.workspace import Workspace
 
 
 class Section(QWidget):
@@ -104,6 +105,8 @@ class Section(QWidget):
 class Page(Section):
     """Settings that scroll, above actions and status that stay in view."""
 
+    _case: Case | None = None
+
     def lay_out(self, body: list[QWidget], actions: list[QWidget]) -> None:
         content = column(*body)
         content.layout().addStretch(1)
@@ -119,5 +122,13 @@ class Page(Section):
         self.refresh()
 
     def refresh(self) -> None:
-        if self.status.text() == NO_IMAGE and self.workspace.current():
+        """What was said of one patient must not stand under another's name."""
+        current = self.workspace.current()
+        if (case := current.case if current else None) != self._case and not self.jobs.busy:
             self.say("")
+        self._case = case
+
+    def unless_current(self, case: Case | None) -> str:
+        """A heading for news of a case that the user has left meanwhile."""
+        current = self.workspace.current()
+        return f"{case.name}:" if case and not (current and current.case == case) else ""

@@ -87,7 +87,7 @@ class SegmentPage(Page):
         fitted = (
             "These settings were fitted to this scan's ground truth." if tag and tag.fitted else ""
         )
-        self.say(*sentences, fitted)
+        self.say(self.unless_current(case.case), *sentences, fitted)
 
     def _follow_recipe(self) -> None:
         clusters = not isinstance(self.editor.recipe.settings, Auto)

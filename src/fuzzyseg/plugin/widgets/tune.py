@@ -151,7 +151,7 @@ class TunePage(Page):
         def done(tuned: Tuned) -> None:
             keep(tuned.recipe)
             values = (f"{name} {getattr(tuned.recipe.settings, name):g}" for name in names)
-            self.say(tuned.summary(), ", ".join(values))
+            self.say(self.unless_current(case), tuned.summary(), ", ".join(values))
 
         self.best, names = None, list(self.ranges.ranges)
         self.chart.clear()

@@ -20,8 +20,10 @@ def relabel(
     """
     result = np.zeros_like(labels)
     box = bounding_box(whole)
-    before, added = labels[box], whole[box] & (labels[box] == 0)
-    result[box] = before * whole[box] + added * np.uint8(convention.edema or 1)
+    before, added = labels[box], whole[box] & ~convention.mask(labels[box])
+    result[box] = np.where(added, np.uint8(convention.edema or 1), before * whole[box])
+    if convention.cavity:
+        result[(labels == convention.cavity) & ~whole] = convention.cavity
     if t1ce is None or not convention.edema or not added.any():
         return result
     rim, edema = before == convention.enhancing, before == convention.edema

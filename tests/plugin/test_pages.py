@@ -192,7 +192,7 @@ def test_hints_build_on_painted_and_opened_labels(opened, case_folder, tmp_path)
     app.open(fuzzyseg.save(fuzzyseg.segment(case_folder), tmp_path / "network"))
     layer = app.layer("network")
     for z in (24, 30):
-        layer.data_setitem(tuple(np.array([[z], [50], [12]])), 3)
+        layer.data_setitem(tuple(np.array([[z], [50], [12]])), 4)
         painted = layer.data.copy()
         if not page.tools["Tumour"].isChecked():
             app.press(page.tools["Tumour"])

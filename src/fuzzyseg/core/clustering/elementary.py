@@ -10,8 +10,19 @@ from fuzzyseg.core.kernels import scalar_kernel
 
 _LN2 = 0.6931471805599453
 _SQRT_HALF_BITS = 0x3FE6A09E667F3BCD
-_EXP_SERIES = 1 / np.cumprod(np.arange(1.0, 14.0))[::-1]
-_ATANH_SERIES = 2 / np.arange(19.0, 0.0, -2.0)
+_EXP_SERIES = tuple(1 / np.cumprod(np.arange(1.0, 13.0)))
+_ATANH_SERIES = tuple(2 / np.arange(1.0, 24.0, 2.0))
+
+
+@scalar_kernel
+def _polynomial(x: float, c: tuple[float, ...]) -> float:
+    """Twelve terms by Estrin's scheme. In Horner's, each step would wait for the one before."""
+    square = x * x
+    fourth = square * square
+    low = (c[0] + c[1] * x) + (c[2] + c[3] * x) * square
+    middle = (c[4] + c[5] * x) + (c[6] + c[7] * x) * square
+    high = (c[8] + c[9] * x) + (c[10] + c[11] * x) * square
+    return low + (middle + high * fourth) * fourth
 
 
 @scalar_kernel
@@ -21,9 +32,7 @@ def _split_exp(x: float) -> tuple[float, float]:
     x = x if x < 700.0 else 700.0
     twos = np.floor(x * (1 / _LN2) + 0.5)
     rest = x - twos * _LN2
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = (series + coefficient) * rest
+    series = _polynomial(rest, _EXP_SERIES) * rest
     bits = np.int64((np.int64(np.int32(twos)) + 1023) << 52)
     return bits.view(np.float64), series
 
@@ -47,9 +56,7 @@ def log(x: float) -> float:
     twos = (bits - _SQRT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (twos << 52)).view(np.float64)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    series = 0.0
-    for coefficient in _ATANH_SERIES:
-        series = series * (ratio * ratio) + coefficient
+    series = _polynomial(ratio * ratio, _ATANH_SERIES)
     return float(series * ratio + np.int32(twos) * _LN2)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.clustering.distances import gaps, gaps_to_squared_distances
-from fuzzyseg.core.clustering.elementary import power
+from fuzzyseg.core.clustering.elementary import exp, log
 from fuzzyseg.core.clustering.model import Metric, Model
 from fuzzyseg.core.kernels import kernel, summing_kernel
 
@@ -172,19 +172,25 @@ def _memberships(
 
 @kernel
 def _raise(table: Array, count: int, exponent: float) -> None:
+    """In two loops, since the processor overlaps short iterations better than long ones."""
+    logs = np.empty(count)
     for row in range(len(table)):
         for i in range(count):
-            table[row, i] = power(np.float64(table[row, i]), exponent)
+            logs[i] = exponent * log(np.float64(table[row, i]))
+        for i in range(count):
+            value = exp(logs[i])
+            table[row, i] = value if table[row, i] > 0 else 0.0
 
 
 @kernel
 def _pull_strengths(shares: Array, count: int, model: Model) -> None:
     """Turn memberships u into u^m, or into KIFCM's u*^m."""
     if model.alpha != 1:
-        for row in range(len(shares)):
-            for i in range(count):
-                rest = 1 - power(np.float64(shares[row, i]), model.alpha)
-                shares[row, i] = 1 - power(rest, 1 / model.alpha)
+        for exponent in (model.alpha, 1 / model.alpha):
+            _raise(shares, count, exponent)
+            for row in range(len(shares)):
+                for i in range(count):
+                    shares[row, i] = 1 - shares[row, i]
     if model.m == 2:
         for row in range(len(shares)):
             for i in range(count):

@@ -88,7 +88,8 @@ class Imperialist(Optimizer):
         totals = costs[empires] + self.zeta * sums / sizes
         weakest = totals.argmax()
         rivals = np.arange(len(empires)) != weakest
-        winner = rng.choice(empires[rivals], p=_power(totals[rivals], totals[weakest]))
+        odds = _power(totals[rivals], totals[weakest]).cumsum()
+        winner = empires[rivals][odds.searchsorted(rng.random() * odds[-1], "right")]
         colonies = np.flatnonzero(is_colony & (ruler == empires[weakest]))
         ruler[colonies[costs[colonies].argmax()]] = winner
         if len(colonies) == 1:
@@ -108,7 +109,7 @@ def _found_empires(costs: Array, count: int, rng: np.random.Generator) -> Array:
 
 
 def _crown_the_best(ruler: Array, costs: Array) -> None:
-    for imperialist in np.flatnonzero(ruler == np.arange(len(ruler))):
+    for imperialist in set(ruler[costs < costs[ruler]].tolist()):
         members = np.flatnonzero(ruler == imperialist)
         ruler[members] = members[costs[members].argmin()]
 

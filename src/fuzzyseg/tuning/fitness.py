@@ -10,6 +10,7 @@ from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.clustering import ClusterSettings
 from fuzzyseg.core.clustering.model import FULL_SCALE
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.progress import checkpoint
 from fuzzyseg.core.settings import Settings
 from fuzzyseg.core.tumor.cleanup import NO_CLEANUP
@@ -69,7 +70,7 @@ class Fitness:
         """For searching. On one channel this works on 256 grey levels."""
         if self._shortcut is None:
             return self.exact(candidates)
-        return [self._shortcut.score(each) for each in candidates]
+        return in_parallel(self._shortcut.score, candidates)
 
 
 class _ThresholdFitness:

@@ -67,7 +67,8 @@ def main() -> int:
     if action == "view":
         return subprocess.call([python, "-m", "fuzzyseg", "view", *arguments])
     display = VIRTUAL_DISPLAY if virtual else []
-    return subprocess.call([*display, python, "-m", "pytest", *arguments], cwd=ROOT)
+    pytest = [python, "-m", "pytest", "--numprocesses=2", "--dist=loadfile"]
+    return subprocess.call([*display, *pytest, *arguments], cwd=ROOT)
 
 
 if __name__ == "__main__":

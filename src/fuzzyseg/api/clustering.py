@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -52,21 +52,7 @@ class Clustering:
     memberships: Callable[[], Array] = field(repr=False)  # (clusters, *shape), on request
 
 
-class ClusteringFunction(Protocol):
-    def __call__(
-        self,
-        image: ArrayLike,
-        n_clusters: int | None = None,
-        *,
-        mask: ArrayLike | None = None,
-        init: ArrayLike | None = None,
-        channel_axis: int | None = None,
-        seed: int = 0,
-        **settings: Any,
-    ) -> Clustering: ...
-
-
-def clustering_function(name: str) -> ClusteringFunction:
+def clustering_function(name: str) -> Callable[..., Clustering]:
     """The public function for a row of the method table."""
     method = METHODS[name]
 

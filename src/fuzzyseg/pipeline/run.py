@@ -217,10 +217,6 @@ def select(clusters: Array, chosen: tuple[int, ...]) -> Mask:
 
 def _fitted(hint: Hint, shape: tuple[int, ...]) -> Hint:
     """The hint, checked against the scan, in the axes that the methods work in."""
-    for point in hint.points:
-        if len(point) != len(shape) or not all(
-            0 <= at < size for at, size in zip(point, shape, strict=True)
-        ):
-            raise InputError(f"The hint at {point} lies outside the image, whose shape is {shape}.")
+    hint.check_within(shape)
     axes = working_axes(shape)
     return Hint(hint.tumor, tuple(tuple(point[axis] for axis in axes) for point in hint.points))

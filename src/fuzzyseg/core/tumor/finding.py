@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from fuzzyseg.core.arrays import Array, Mask
+from fuzzyseg.core.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -26,3 +27,12 @@ class Hint:
 
     tumor: bool
     points: tuple[tuple[int, ...], ...]
+
+    def check_within(self, shape: tuple[int, ...]) -> None:
+        for point in self.points:
+            if len(point) != len(shape) or not all(
+                0 <= at < side for at, side in zip(point, shape, strict=True)
+            ):
+                raise InputError(
+                    f"The hint at {point} lies outside the image, whose shape is {shape}."
+                )

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
-from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, components, dilate
 from fuzzyseg.core.progress import checkpoint
 from fuzzyseg.core.tumor.correction.blocks import Blocks
@@ -52,7 +51,8 @@ class Corrector:
             return mask
 
     def _step(self, mask: Mask, hint: Hint) -> _Step:
-        points = _checked(hint, mask.shape)
+        hint.check_within(mask.shape)
+        points = np.array(hint.points, np.intp).reshape(-1, mask.ndim)
         mistaken = points[mask[tuple(points.T)] != hint.tumor]
         if not mistaken.size:
             return _Step(hint, points, np.zeros(0, np.intp))
@@ -107,15 +107,6 @@ class Corrector:
         fine = blocks.voxels(part)
         error[fine] = blocks.enlarge(score[part], error[fine].shape) > 0
         return error & ~agrees & ~opposed
-
-
-def _checked(hint: Hint, shape: tuple[int, ...]) -> Array:
-    for point in hint.points:
-        if len(point) != len(shape) or not all(
-            0 <= at < side for at, side in zip(point, shape, strict=True)
-        ):
-            raise InputError(f"The hint at {point} lies outside the image, whose shape is {shape}.")
-    return np.array(hint.points, np.intp).reshape(-1, len(shape))
 
 
 def _marked(points: Array, shape: tuple[int, ...]) -> Mask:

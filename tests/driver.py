@@ -1,16 +1,13 @@
 """Works the panel as a user would: with the mouse, and by waiting for what it shows."""
 
-import time
-
 import numpy as np
-from qtpy.QtCore import QEvent, QPoint, QPointF, Qt
+from qtpy.QtCore import QEvent, QPoint, QPointF, Qt, QTimer
 from qtpy.QtGui import QMouseEvent
 from qtpy.QtWidgets import QApplication
 from superqt import QCollapsible
 
-from fuzzyseg.plugin.jobs import Jobs
-
 LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+PATIENCE = 180_000  # ms; only a hang takes this long, even on a busy machine
 
 
 class Driver:
@@ -25,25 +22,40 @@ class Driver:
     def layer(self, name):
         return self.viewer.layers[name]
 
+    def until(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE)
+
     def settle(self):
-        """Until no job has run for a few turns of the event loop."""
-        calm, deadline = 0, time.monotonic() + 180
-        while calm < 4:
-            assert time.monotonic() < deadline, "a job never ended"
-            self.qtbot.wait(12)
-            calm = 0 if any(jobs.busy for jobs in self.panel.findChildren(Jobs)) else calm + 1
+        """Until nothing is pending for a few turns of the event loop.
+
+        Jobs, previews, refreshes and the grid view each keep a timer running until they are done.
+        """
+        owners, calm = (self.panel, self.panel.workspace), 0
+
+        def is_calm():
+            nonlocal calm
+            pending = any(t.isActive() for owner in owners for t in owner.findChildren(QTimer))
+            calm = 0 if pending else calm + 1
+            return calm > 4
+
+        self.until(is_calm)
 
     def press(self, button, *answers, wait=True):
         """`answers` are the paths to choose in the file dialogs that the button opens."""
         for section in self.panel.findChildren(QCollapsible):
             if section.isAncestorOf(button) and not section.isExpanded():
-                section.expand(animate=False)
-                self.qtbot.wait(30)
-        assert button.isEnabled()
+                self._click(section.toggleButton())
         self.answers[:] = map(str, answers)
-        self.qtbot.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
+        self._click(button)
         if wait:
             self.settle()
+
+    def _click(self, button):
+        # Layouts take several turns of the event loop to give an unfolded button its height.
+        self.until(lambda: button.isVisible() and button.height() >= button.fontMetrics().height())
+        assert button.isEnabled()
+        with self.qtbot.waitSignal(button.clicked, timeout=0):
+            self.qtbot.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
 
     def open(self, path):
         files = self.files

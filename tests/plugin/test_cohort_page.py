@@ -17,7 +17,14 @@ def root(tmp_path):
 def answer(button):
     """Press a button of the question that is about to appear."""
     standard = getattr(QMessageBox.StandardButton, button)
-    QTimer.singleShot(200, lambda: QApplication.activeModalWidget().button(standard).click())
+
+    def look():
+        if question := QApplication.activeModalWidget():
+            question.button(standard).click()
+        else:
+            QTimer.singleShot(10, look)
+
+    look()
 
 
 def test_batch_sort_open_correct_and_move_on(app, root):

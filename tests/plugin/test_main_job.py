@@ -12,7 +12,7 @@ from files import nifti, save, tumor_slice, voxels, write_case, write_picture
 import fuzzyseg
 from fuzzyseg.plugin.tags import tag_of
 
-ENDLESS = {"tol": 0, "max_iter": 10_000}
+ENDLESS = {"tol": 0, "max_iter": 100_000}  # far longer than the driver waits
 
 
 def jobs_alive():
@@ -23,7 +23,7 @@ def start_long_run(app):
     page = app.choose("fcm-m3", **ENDLESS)
     app.press(page.editor.sequences["t2"])
     app.press(page.run_button, wait=False)
-    app.qtbot.waitUntil(lambda: "Clustering" in page.status.text(), timeout=120_000)
+    app.until(lambda: "Clustering" in page.status.text())
     return page
 
 
@@ -115,7 +115,7 @@ def test_cancel_ends_the_thread_and_leaves_run_usable(opened):
     assert not page.run_button.isEnabled()
     opened.press(page.cancel_button, wait=False)
     assert (page.status.text(), page.run_button.isEnabled()) == ("Cancelled.", True)
-    opened.qtbot.waitUntil(lambda: not jobs_alive())
+    opened.until(lambda: not jobs_alive())
     opened.settle()
     assert "fcm-m3" not in opened.names
     assert opened.run("fcm").data.any()
@@ -124,7 +124,7 @@ def test_cancel_ends_the_thread_and_leaves_run_usable(opened):
 def test_closing_the_viewer_mid_run_is_harmless(opened):
     start_long_run(opened)
     opened.viewer.close()
-    opened.qtbot.waitUntil(lambda: not jobs_alive())
+    opened.until(lambda: not jobs_alive())
 
 
 def test_deleting_layers_mid_run_is_harmless(opened):
@@ -178,7 +178,7 @@ def test_two_patients_on_one_grid_are_never_mixed(opened, case_folder, tmp_path)
     for index, (layer, folder) in enumerate({first: case_folder, second: other}.items()):
         app.files.case.pick(app.panel.workspace.cases()[index].case.key)
         app.settle()
-        app.press(metrics.score_button)
+        app.press(app.page("Metrics").score_button)
         assert metrics.prediction.value is layer
         assert tag_of(metrics.truth.value).source.parent == folder
         assert metrics.prediction.count() == 2
@@ -219,7 +219,7 @@ def test_fifty_runs_leave_nothing_behind(opened):
     page, arrays = opened.choose("fcm"), []
     for _ in range(50):
         opened.press(page.run_button, wait=False)
-        opened.qtbot.waitUntil(lambda: not page.jobs.busy, timeout=60_000)
+        opened.until(lambda: not page.jobs.busy)
         with opened.panel.workspace.pipeline(opened.panel.workspace.current())() as pipeline:
             arrays += [weakref.ref(opened.layer("fcm").data), weakref.ref(pipeline)]
     opened.settle()

@@ -9,6 +9,7 @@ import dask.array as da
 import nibabel as nib
 import numpy as np
 import pytest
+from driver import PATIENCE
 from files import tumor_slice, voxels
 from npe2 import PluginManifest
 from qtpy.QtWidgets import QAbstractButton, QAbstractSpinBox, QComboBox, QScrollArea, QTabBar
@@ -31,7 +32,7 @@ def test_every_method_has_a_dock_and_a_menu_entry(viewer, qtbot):
     assert [docks[method.title].page.editor.name for method in METHODS.values()] == list(METHODS)
     viewer.open_sample("fuzzyseg", "phantom")
     docks["KMFCM"].page.run_button.click()
-    qtbot.waitUntil(lambda: "kmfcm" in viewer.layers, timeout=120_000)
+    qtbot.waitUntil(lambda: "kmfcm" in viewer.layers, timeout=PATIENCE)
 
 
 @pytest.mark.parametrize(
@@ -102,15 +103,15 @@ def test_pages_fit_a_laptop_and_explain_themselves(opened, name):
 def test_two_jobs_while_painting(opened):
     segment, tune = opened.choose("fcm-m2"), opened.page("Tune")
     truth, strokes = opened.layer("ground truth"), 0
-    tune.budget.fields["generations"].value = 10
+    tune.budget.fields["generations"].value = 100_000
     opened.press(tune.run_button, wait=False)
-    while tune.jobs.busy:
+    while tune.jobs.busy and not (len(tune.chart.points) >= 10 and "fcm-m2" in opened.names):
         if not segment.jobs.busy:
             segment.run_button.click()
         strokes += 1
         truth.paint((truth.data.shape[0] // 2, 5, 5), strokes % 2)
         opened.qtbot.wait(5)
-    opened.settle()
+    opened.press(tune.cancel_button)
     assert strokes > 1
     assert opened.layer("fcm-m2").data.any()
     assert opened.layer("fcm-m2 tuned").data.any()

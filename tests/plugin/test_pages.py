@@ -46,11 +46,10 @@ def test_run_all_table_chart_grid_and_csv(opened, case_folder, tmp_path):
 
     showing = {layer.name for layer in app.viewer.layers if layer.visible}
     app.press(comparison.grid)
-    app.qtbot.waitUntil(lambda: app.viewer.canvas.grid.enabled, timeout=60_000)
+    assert app.viewer.canvas.grid.enabled
     assert sum(layer.visible for layer in app.viewer.layers) == 2 * 11
     app.press(comparison.grid)
-    app.qtbot.waitUntil(lambda: len(app.names) == 15, timeout=60_000)
-    app.settle()
+    assert len(app.names) == 15
     assert {layer.name for layer in app.viewer.layers if layer.visible} == showing
 
 
@@ -72,16 +71,17 @@ def test_the_preview_follows_settings_and_slice(opened):
     app.press(app.panel.navigation.tumor_button)
     page = app.choose("fcm")
     app.press(page.preview)
-    app.qtbot.waitUntil(lambda: "preview" in app.names, timeout=60_000)
     preview, (_, index) = app.layer("preview"), current_slice(app.viewer, app.layer("FLAIR"))
     assert np.flatnonzero(preview.data.any(axis=(1, 2))).tolist() == [index]
     size = preview.data.sum()
     app.choose("fcm", n_clusters=2)
-    app.qtbot.waitUntil(lambda: bool(preview.data.sum() > size))
+    app.settle()
+    assert preview.data.sum() > size
     app.viewer.dims.set_current_step(0, index + 2)
-    app.qtbot.waitUntil(lambda: bool(preview.data[index + 2].any()))
+    app.settle()
+    assert preview.data[index + 2].any()
     app.press(page.preview)
-    app.qtbot.waitUntil(lambda: "preview" not in app.names)
+    assert "preview" not in app.names
 
 
 def test_clicks_scribbles_and_undo(opened, command, case_folder, tmp_path, small):
@@ -179,9 +179,9 @@ def test_tuning_is_marked_as_fitted_and_can_be_applied(opened, tmp_path):
 def test_cancelling_a_search_keeps_the_best_so_far(opened):
     app, page = opened, opened.page("Tune")
     page.method.pick("fcm-m3")
-    page.budget.fields["generations"].value = 1000
+    page.budget.fields["generations"].value = 100_000
     app.press(page.run_button, wait=False)
-    app.qtbot.waitUntil(lambda: "fcm-m3 tuned" in app.names, timeout=60_000)
+    app.until(lambda: "fcm-m3 tuned" in app.names)
     app.press(page.cancel_button)
     assert "best so far is kept" in page.status.text()
     assert tag_of(app.layer("fcm-m3 tuned")).recipe == page.best

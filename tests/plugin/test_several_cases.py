@@ -68,9 +68,9 @@ def test_leaving_the_grid_view_for_another_case(opened, other):
     page.tabs.setCurrentWidget(page.comparison)
     own = showing(app)
     app.press(page.comparison.grid)
-    app.qtbot.waitUntil(lambda: app.viewer.canvas.grid.enabled, timeout=60_000)
+    assert app.viewer.canvas.grid.enabled
     switch(app, 1)
-    app.qtbot.waitUntil(lambda: not any("behind" in name for name in app.names), timeout=60_000)
+    assert not any("behind" in name for name in app.names)
     assert sorted(showing(app)) == sorted(theirs)
     switch(app, 0)
     assert sorted(showing(app)) == sorted(own)

@@ -37,6 +37,9 @@ def touch(root, *names):
         ("{name}.nii", "5_FLAIR 7_T1 13_CT1 4_T2 seg"),
         ("{name}.nii", "Ax_FLAIR_T2 Ax_T1_FLAIR T1_AX_POST_GAD Ax_T2 seg"),
         ("{name}.nii", "t2_tirm_tra_dark-fluid t1_pre_contrast T1_+C t2_tse seg"),
+        ("{name}.nii", "axial_flair sag_t1 post_gad_t1c cor_t2 seg"),
+        ("{name}.nii", "flair_tirm t1_vibe t1c_vibe t2_haste seg"),
+        ("alice_{name}.nii", "flair final_t1 registered_t1c t2 seg"),
         ("p1_{name}_post_op.nii", "flair t1 t1c t2 seg"),
         ("sub-01_{name}.nii", "FLAIR T1w acq-gad_T1w T2w dseg"),
         ("t1_study_{name}.nii.gz", "flair t1 t1ce t2 flair_seg"),
@@ -131,6 +134,17 @@ def test_two_truths_stop_scoring_but_not_segmenting(case_folder):
 def test_loading_never_opens_the_truth(case_folder):
     next(case_folder.glob("*seg*")).write_bytes(b"not a file that anything could read")
     assert fuzzyseg.segment(case_folder).labels.any()
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("alice", "bob"), ("Zoë Smith", "Jo Smith"), ("ann_ax", "bo_sag")]
+)
+def test_two_named_people_are_not_one_case(tmp_path, first, second):
+    touch(tmp_path, f"{first}_flair.nii", f"{second}_t1ce.nii", f"{second}_seg.nii")
+    found = {case.case_id: [path.name for path in case.truths] for case in find_cases(tmp_path)}
+    assert found == {first: [], second: [f"{second}_seg.nii"]}
+    with pytest.raises(fuzzyseg.InputError, match="holds 2 cases"):
+        fuzzyseg.load(tmp_path)
 
 
 def test_trees_and_unique_names(tmp_path):

@@ -103,7 +103,8 @@ def _cases_in(folder: Path, files: list[Path]) -> list[CaseFiles]:
     patients = {names.patient_in(file.name) for file in scans} - {None}
     # p1_flair and p2_t2 are two patients, but 5_FLAIR, 7_T1 and 9_T2 are a scanner's series.
     numbered = len(groups) == 2 and _differ_in_number(*groups)
-    if scans and len(set(kinds)) == len(kinds) and len(patients) < 2 and not numbered:
+    several = len(patients) > 1 or numbered or names.names_several_people(scans)
+    if scans and len(set(kinds)) == len(kinds) and not several:
         # Scanners give each series its own long name, so one of each sequence is one case.
         case_id = next(iter(groups)) if len(groups) == 1 else ""
         own = [

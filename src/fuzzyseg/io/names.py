@@ -1,7 +1,9 @@
 """What a file's name says: its format, its case, and which sequence or mask it holds."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import combinations
 from pathlib import Path
 
 from fuzzyseg.core.conventions import BRATS2018, BRATS2023, BRATS2024, MSD, Convention
@@ -37,6 +39,12 @@ _BIDS_CONTRAST = re.compile(r"_ce-(?!no)|_acq-(gad|gd|post(?!op)|contrast)", re.
 _LATER_CONTRAST = re.compile(rf"([\W_](?:{_AGENT})|\+c)(?![^\W_])", re.IGNORECASE)
 # A scanner's name for a T1. Without the plane, t1 could be the first time point of a FLAIR.
 _T1_FLAIR = re.compile(rf"(?<![^\W_])((?:ax|sag|cor)[a-z]*{_GAP}t1){_GAP}flair", re.IGNORECASE)
+# What scanners and preprocessing put before a sequence's name, and no patient is called.
+_SERIES_WORD = re.compile(
+    r"ax(i|ial)?|tra(ns|nsverse)?|sag(ittal)?|cor(onal)?|obl(ique)?|iso|mri?|brain|head|"
+    r"[tf]?se|frfse|ir|fs|f?spgr|mprage|bravo|cube|space|blade|propeller|pre|post|gado?|contrast|"
+    r"raw|orig(inal)?|native|(co)?reg(istered)?|aligned|resampled|warped|corrected|stripped"
+)
 _EDITIONS = (
     (r"brats-gli-\d{5}-1\d\d", BRATS2024),
     (r"brats-[a-z]{3}-\d{5}-\d{3}", BRATS2023),
@@ -104,6 +112,17 @@ def patient_in(text: str) -> str | None:
     patterns = (_BIDS_SUBJECT.pattern, *(pattern for pattern, _ in _EDITIONS))
     found = (re.search(pattern, text, re.IGNORECASE) for pattern in patterns)
     return next((match[0].lower() for match in found if match), None)
+
+
+def names_several_people(paths: Iterable[Path]) -> bool:
+    """True of alice_flair and bob_t1; not of ax_flair and sag_t1, or of 5_flair and 7_t1."""
+    people = set()
+    for path in paths:
+        case = name_of(path).case
+        words = re.findall(r"[^\W_]+", case.casefold())
+        if path.name.startswith(case) and all(word.isalpha() for word in words):
+            people.add(frozenset(word for word in words if not _SERIES_WORD.fullmatch(word)))
+    return any(one - other and other - one for one, other in combinations(people, 2))
 
 
 def edition_of(path: Path, shape: tuple[int, ...]) -> Convention | None:

@@ -25,8 +25,8 @@ _HOMES = {
 
 
 def _clustering_methods() -> dict[str, str]:
-    methods = import_module("fuzzyseg.methods").METHODS
-    return {name.replace("-", "_"): name for name in methods if name not in _HOMES}
+    methods = import_module("fuzzyseg.methods.papers").CLUSTERING_METHODS
+    return {name.replace("-", "_"): name for name in methods}
 
 
 def __getattr__(name: str) -> Any:

@@ -91,7 +91,7 @@ def ga_gain():
     fitted = named("2013_2_1")
     others, rows = [case for case in volumes() if case is not fitted], []
     for name, recipe in FUZZY.items():
-        ranges = published_ranges(recipe.settings, 3)
+        ranges = published_ranges(recipe, 3)
         tuned = tune([lambda: fitted], recipe, Genetic(), ranges)
         elsewhere = (scores(others, each).mean() for each in (recipe, tuned.recipe))
         rows.append((name, tuned.default, tuned.fitted, *elsewhere))

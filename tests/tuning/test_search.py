@@ -56,15 +56,15 @@ def test_auto_can_be_tuned_and_never_gets_worse(cases):
 
 
 def test_ranges():
-    m2 = Recipe.of("fcm-m2").settings
+    m2 = Recipe.of("fcm-m2")
     assert list(space.default_ranges(m2, 3)) == ["m", "t"]
     assert set(space.published_ranges(m2, 3)) == {"m", "lam", "t", "a1", "a2", "a3"}
-    assert set(space.default_ranges(Recipe.of("fcm-m1", negation="yager").settings, 3)) == {
+    assert set(space.default_ranges(Recipe.of("fcm-m1", negation="yager"), 3)) == {
         "m",
         "t",
         "w",
     }
-    assert list(space.default_ranges(Recipe.of("kmeans").settings, 3)) == ["n_clusters"]
+    assert list(space.default_ranges(Recipe.of("kmeans"), 3)) == ["n_clusters"]
     for ranges in ({}, {"m": Range(0.5, 2)}, {"m": Range(3, 2)}, {"nothing": Range(0, 1)}):
         with pytest.raises(InputError):
             space.Space(m2, ranges)

@@ -1,13 +1,12 @@
 """From a scan to the masked, cropped and preprocessed arrays that a method works on."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
+from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.imaging import bounding_box, paste
+from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.preprocessing.background import (
     constant_background,
     shows_more_than,
@@ -15,45 +14,11 @@ from fuzzyseg.core.preprocessing.background import (
     with_gaps_filled,
 )
 from fuzzyseg.core.preprocessing.brain_mask import brain_mask
-from fuzzyseg.core.preprocessing.intensity import robust_range
+from fuzzyseg.core.preprocessing.prepared import BRAIN_WIDTH, Prepared
 from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, Scan
 
-BRAIN_WIDTH = 150.0  # mm; with the next, the yardstick where spacing is unknown
-_BRAIN_VOLUME = 1_400_000.0  # mm³
-
-
-@dataclass(frozen=True, eq=False)
-class Prepared:
-    """A volume one slice thick is 2-D here. `box` is the crop within that `shape`."""
-
-    images: dict[str, Array]
-    brain: Mask
-    spacing: Spacing
-    box: Box
-    shape: tuple[int, ...]
-    scan_shape: tuple[int, ...]
-
-    def uncrop(self, part: Array) -> Array:
-        """Put an array shaped like `brain` back on the scan's grid."""
-        return paste(part, self.box, self.shape).reshape(self.scan_shape)
-
-    def scatter(self, values: Array) -> Array:
-        """Spread one value for each brain voxel over the crop."""
-        out = np.zeros(self.brain.shape, values.dtype)
-        out[self.brain] = values
-        return out
-
-    def features(self, position_weight: float, where: Mask | None = None) -> Array:
-        """(channels, voxels) for the brain, or for its voxels in `where`."""
-        where = self.brain if where is None else where
-        channels = [image[where] for image in self.images.values()]
-        if position_weight:
-            low, high = robust_range(next(iter(self.images.values()))[self.brain])
-            per_mm = position_weight * (high - low) / BRAIN_WIDTH
-            for index, step in zip(np.nonzero(where), self.spacing, strict=True):
-                channels.append(index.astype(np.float32) * np.float32(step * per_mm))
-        return np.stack(channels) if len(channels) > 1 else channels[0][np.newaxis]
+_BRAIN_VOLUME = 1_400_000.0  # mm³; the yardstick where spacing is unknown
 
 
 def working_axes(shape: tuple[int, ...]) -> list[int]:
@@ -91,7 +56,7 @@ def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing
             own = brain_mask(whole, spacing)[box] if has_skull else None
             image = with_gaps_filled(image, brain, constant_background(sparse_copy(whole)), own)
         images[name] = preprocessing.apply(finite(image), brain, spacing, stream)
-    return Prepared(images, brain, spacing, box, shape, scan.grid.shape)
+    return Prepared(images, brain, spacing, box, shape, scan.grid.shape, scan.grid.oriented)
 
 
 def finite(image: Array) -> Array:

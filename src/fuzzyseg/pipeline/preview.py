@@ -3,10 +3,10 @@
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.clustering import ClusterSettings
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.methods.clustered import select, tumor_clusters
 from fuzzyseg.pipeline.recipe import Recipe
-from fuzzyseg.pipeline.run import Pipeline, select
+from fuzzyseg.pipeline.run import Pipeline
 
 
 def preview_slice(pipeline: Pipeline, recipe: Recipe, axis: int, index: int) -> Array:
@@ -15,9 +15,10 @@ def preview_slice(pipeline: Pipeline, recipe: Recipe, axis: int, index: int) -> 
     The clusters are those of the whole volume (of a sample of it on several channels), so the
     preview shows the threshold that Run will use. Its clean-up sees this slice only.
     """
-    if not isinstance(recipe.settings, ClusterSettings):
+    if not recipe.row.has_clusters:
         raise InputError("Only the clustering methods have a slice preview.")
-    prepared = pipeline.prepared(recipe)
+    task = pipeline.task(recipe)
+    prepared = task.prepared
     if prepared.brain.ndim == 2:
         labels = pipeline.run(recipe).labels
         return labels if labels.ndim == 2 else labels.take(index, axis)
@@ -27,17 +28,17 @@ def preview_slice(pipeline: Pipeline, recipe: Recipe, axis: int, index: int) -> 
     within = index - prepared.box[axis].start
     if not 0 <= within < prepared.brain.shape[axis]:
         return plane
-    samples = pipeline.samples(recipe)
+    samples = task.samples()
     if not samples.weights.size:
         samples = samples.coarse
-    partition = recipe.settings.fit(samples, recipe.seed)
+    partition = task.settings.fit(samples, recipe.seed)
 
     at = (slice(None),) * axis + (within,)
     brain, where = prepared.brain[at], np.zeros_like(prepared.brain)
     where[at] = brain
     clusters = np.zeros(brain.shape, np.uint8)
     clusters[brain] = partition.assign(prepared.features(recipe.position_weight, where))
-    chosen = select(clusters, pipeline.chosen_clusters(recipe, len(partition.centers)))
+    chosen = select(clusters, tumor_clusters(task, partition))
     spacing = tuple(prepared.spacing[each] for each in others)
     plane[tuple(prepared.box[each] for each in others)] = recipe.cleanup.apply(
         chosen, brain, spacing

@@ -1,6 +1,6 @@
 """Everything that decides a result, apart from the scan."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import SerializeAsAny, model_validator
@@ -10,8 +10,9 @@ from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.core.settings import Settings, setting
 from fuzzyseg.core.tumor.cleanup import Cleanup
 from fuzzyseg.core.tumor.finding import Hint
-from fuzzyseg.methods import DEFAULT_METHOD, Preset, method_named
-from fuzzyseg.pipeline.scan import Scan
+from fuzzyseg.methods import DEFAULT_METHOD, method_named
+from fuzzyseg.methods.method import Method
+from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, Scan
 
 
 class CaseChoices(Settings):
@@ -72,11 +73,26 @@ class Recipe(Settings):
     @classmethod
     def published(cls, method: str) -> Self:
         """The whole pipeline of the method's paper."""
-        preset: Preset | None = method_named(method).published
+        preset = method_named(method).published
         if preset is None:
             raise InputError(f"The method '{method}' comes from no paper, so it has no preset.")
         recipe = cls.of(method, **preset.settings)
         return recipe.replace(preprocessing=preset.preprocessing, cleanup=preset.cleanup)
+
+    @property
+    def row(self) -> Method:
+        """The method's row of the table, which says what it can do."""
+        return method_named(self.method)
+
+    def sequences_among(self, present: Collection[str]) -> tuple[str, ...]:
+        """The sequences that the recipe uses, on a scan that has those in `present`."""
+        if self.sequences and not self.row.knows_sequences:
+            return self.sequences  # in the user's order, which decides the brightest cluster
+        wanted = self.sequences or present
+        return self.row.default_sequences(tuple(name for name in SEQUENCE_TITLES if name in wanted))
+
+    def unused_settings(self, ndim: int) -> set[str]:
+        return self.row.unused_settings(self.settings, ndim)
 
     def with_settings(self, /, **changes: Any) -> Self:
         return self.replace(settings=self.settings.replace(**changes))

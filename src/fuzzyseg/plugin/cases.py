@@ -55,8 +55,7 @@ class OpenCase:
         tag = tag_of(self.primary)
         if recipe.sequences or not tag or set(tag.loaded_with) <= set(self.images):
             return recipe
-        present = [name for name in SEQUENCE_TITLES if name in self.images]
-        return recipe.replace(sequences=present if recipe.method == "auto" else present[:1])
+        return recipe.replace(sequences=recipe.sequences_among(self.images))
 
     def owns(self, layer: Any) -> bool | None:
         """Whether the layer is this patient's, or None if nothing says."""

@@ -50,7 +50,7 @@ class Fitness:
         self.at_start = mean_dice(pipeline.run(recipe), truth)
         self._exact = {recipe.settings: self.at_start}
         self._shortcut = None
-        if isinstance(recipe.settings, ClusterSettings) and pipeline.samples(recipe).weights.size:
+        if recipe.row.has_clusters and pipeline.task(recipe).samples().weights.size:
             self._shortcut = _ThresholdFitness(pipeline, recipe, truth)
 
     def exact(self, candidates: Sequence[Settings]) -> list[float]:
@@ -77,7 +77,7 @@ class _ThresholdFitness:
     """On one channel the brightest cluster is a threshold, so Dice depends on that number alone."""
 
     def __init__(self, pipeline: Pipeline, recipe: Recipe, truth: LabelMap) -> None:
-        prepared, self._samples = pipeline.prepared(recipe), pipeline.samples(recipe).coarse
+        prepared, self._samples = pipeline.prepared(recipe), pipeline.task(recipe).samples().coarse
         self._recipe, self._spacing = recipe, prepared.spacing
         whole = truth.convention(("WT",))
         tumor = whole.mask(truth.labels).reshape(prepared.shape)

@@ -73,7 +73,7 @@ def tune(
     with quietly():
         scorers = in_parallel(lambda load: Fitness(load, recipe), cases)
     if ranges is None:
-        ranges = default_ranges(recipe.settings, max(each.ndim for each in scorers))
+        ranges = default_ranges(recipe, max(each.ndim for each in scorers))
     search = _Search(recipe, Space(recipe.settings, ranges), optimizer, seed)
     tests = _test_folds(scorers, folds, seed) if folds else []
 

@@ -8,7 +8,7 @@ import numpy as np
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.settings import Settings
-from fuzzyseg.methods import Auto
+from fuzzyseg.pipeline.recipe import Recipe
 
 
 @dataclass(frozen=True)
@@ -26,26 +26,25 @@ _PUBLISHED = {
 }
 
 
-def searchable(settings: Settings, ndim: int) -> dict[str, Range]:
+def searchable(recipe: Recipe, ndim: int) -> dict[str, Range]:
     """Every setting that has a search range and an effect on an image of `ndim` axes."""
-    unused = settings.inactive() | (Auto.unused_for(ndim) if isinstance(settings, Auto) else set())
+    unused = recipe.unused_settings(ndim)
     return {
         name: Range(*about.search, about.log)
-        for name, about in settings.describe().items()
+        for name, about in recipe.settings.describe().items()
         if about.search and name not in unused
     }
 
 
-def default_ranges(settings: Settings, ndim: int) -> dict[str, Range]:
-    ranges = searchable(settings, ndim)
-    usual = {name: each for name, each in ranges.items() if name not in settings.fixed_in_search}
-    return usual or ranges
+def default_ranges(recipe: Recipe, ndim: int) -> dict[str, Range]:
+    ranges, fixed = searchable(recipe, ndim), recipe.settings.fixed_in_search
+    return {name: each for name, each in ranges.items() if name not in fixed} or ranges
 
 
-def published_ranges(settings: Settings, ndim: int) -> dict[str, Range]:
+def published_ranges(recipe: Recipe, ndim: int) -> dict[str, Range]:
     """The ranges of the fuzzy-metric paper, for those of its settings that the method has."""
-    ranges = {name: _PUBLISHED[name] for name in searchable(settings, ndim) if name in _PUBLISHED}
-    return ranges or default_ranges(settings, ndim)
+    ranges = {name: _PUBLISHED[name] for name in searchable(recipe, ndim) if name in _PUBLISHED}
+    return ranges or default_ranges(recipe, ndim)
 
 
 class Space:

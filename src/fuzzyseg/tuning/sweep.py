@@ -49,7 +49,7 @@ def sensitivity_sweep(
 
 
 def _run(pipeline: Pipeline, recipe: Recipe, truth: LabelMap | None) -> dict[str, float | None]:
-    result, samples = pipeline.run(recipe), pipeline.samples(recipe)
+    result, samples = pipeline.run(recipe), pipeline.task(recipe).samples()
     assert isinstance(recipe.settings, FcmIca)
     assert result.centers is not None
     centers = samples.units.to_internal(result.centers.T).T

@@ -56,11 +56,11 @@ def scores(found, truth):
 
 def assert_consistent(found, brain):
     assert found.whole.dtype == bool
-    assert found.membership.dtype == np.float32
-    assert found.whole.shape == found.membership.shape == brain.shape
-    assert 0 <= found.membership.min() <= found.membership.max() <= 1
-    assert np.array_equal(found.membership > 0.5, found.whole)
-    assert not found.membership[~brain].any()
+    assert found.membership().dtype == np.float32
+    assert found.whole.shape == found.membership().shape == brain.shape
+    assert 0 <= found.membership().min() <= found.membership().max() <= 1
+    assert np.array_equal(found.membership() > 0.5, found.whole)
+    assert not found.membership()[~brain].any()
     if found.core is not None:
         assert not (found.core & ~found.whole).any()
         assert not (found.enhancing & ~found.core).any()
@@ -71,7 +71,7 @@ def test_finds_every_region_of_a_glioma_without_doubts():
     assert min(scores(plain(), truth)) > 0.9
     assert_consistent(plain(), brain)
     assert plain().notes == plain().flags == ()
-    assert ((plain().membership > 0.1) & (plain().membership < 0.9)).any()
+    assert ((plain().membership() > 0.1) & (plain().membership() < 0.9)).any()
 
 
 @pytest.mark.parametrize("names", [c for n in (1, 2, 3) for c in combinations(NAMES, n)], ids=str)
@@ -165,7 +165,7 @@ def test_neither_position_nor_background_nor_threads_change_a_voxel():
     padded = each(lambda a: np.pad(np.where(brain, a, 5000), pad), sequences)
     with threads(3):
         found = find(padded, np.pad(brain, pad))
-    assert np.array_equal(found.membership, np.pad(plain().membership, pad))
+    assert np.array_equal(found.membership(), np.pad(plain().membership(), pad))
     assert np.array_equal(found.core, np.pad(plain().core, pad))
 
 

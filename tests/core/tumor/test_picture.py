@@ -51,9 +51,9 @@ def test_finds_the_mass(image, method):
     found = find(image, cluster=method().clusterer())
     assert dice(found.whole, MASS) > 0.88
     assert found.core is found.enhancing is None
-    assert found.membership.dtype == np.float32
-    assert 0 <= found.membership.min() <= found.membership.max() <= 1
-    np.testing.assert_array_equal(found.membership > 0.5, found.whole)
+    assert found.membership().dtype == np.float32
+    assert 0 <= found.membership().min() <= found.membership().max() <= 1
+    np.testing.assert_array_equal(found.membership() > 0.5, found.whole)
 
 
 @pytest.mark.parametrize("fluid", [30, 250])

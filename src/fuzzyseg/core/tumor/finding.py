@@ -1,9 +1,19 @@
 """What the tumour finders take and give."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.errors import InputError
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """`labels` count from 1, darkest first. The `chosen` clusters are the tumour."""
+
+    labels: Array
+    centers: Array
+    chosen: tuple[int, ...]
 
 
 @dataclass(frozen=True)
@@ -16,9 +26,10 @@ class Finding:
     whole: Mask
     core: Mask | None
     enhancing: Mask | None
-    membership: Array
+    membership: Callable[[], Array]
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
+    clusters: Clusters | None = None
 
 
 @dataclass(frozen=True)

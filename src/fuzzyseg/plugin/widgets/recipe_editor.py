@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.recipes import load_recipe, save_recipe
-from fuzzyseg.methods import METHODS, Auto
+from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.prepare import working_axes
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
@@ -94,19 +94,18 @@ class RecipeEditor(QWidget):
 
     def refresh(self) -> None:
         recipe, case = self.recipe, self._workspace.current()
-        is_auto = isinstance(recipe.settings, Auto)
         ndim = len(working_axes(case.grid.shape)) if case else 3
         self.method.select(self.name)
-        self._summary.setText(METHODS[self.name].summary)
-        self.published_button.setVisible(METHODS[self.name].published is not None)
+        self._summary.setText(recipe.row.summary)
+        self.published_button.setVisible(recipe.row.published is not None)
         for form in (self.basic, self.advanced):
-            form.show_settings(recipe.settings, Auto.unused_for(ndim) if is_auto else None)
-        self.general.show_settings(recipe, {"position_weight"} if is_auto else None)
+            form.show_settings(recipe.settings, recipe.unused_settings(ndim))
+        self.general.show_settings(recipe, None if recipe.row.has_clusters else {"position_weight"})
         self.preprocessing.show_settings(recipe.preprocessing)
         self.cleanup.show_settings(recipe.cleanup)
 
         present = [name for name in SEQUENCE_TITLES if case and name in case.images]
-        used = recipe.sequences or (present if is_auto else present[:1])
+        used = recipe.sequences_among(present)
         for name, box in self.sequences.items():
             box.setVisible(name in present or name in used)
             box.setChecked(name in used)
@@ -133,7 +132,7 @@ class RecipeEditor(QWidget):
         tag, recipe = self.processed.value, self.recipe
         if tag is None:
             self._change("preprocessing", Recipe.of(self.name).preprocessing)
-        elif isinstance(recipe.settings, Auto):
+        elif recipe.row.knows_sequences:
             self._change("preprocessing", tag.preprocessing)
         else:
             self._set(recipe.replace(preprocessing=tag.preprocessing, sequences=(tag.sequence,)))

@@ -7,7 +7,6 @@ from qtpy.QtCore import QTimer
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import report
-from fuzzyseg.methods import Auto
 from fuzzyseg.pipeline.labels import LabelMap, dice_by_region
 from fuzzyseg.pipeline.preview import preview_slice
 from fuzzyseg.pipeline.result import Result
@@ -90,7 +89,7 @@ class SegmentPage(Page):
         self.say(self.unless_current(case.case), *sentences, fitted)
 
     def _follow_recipe(self) -> None:
-        clusters = not isinstance(self.editor.recipe.settings, Auto)
+        clusters = self.editor.recipe.row.has_clusters
         self.preview.setEnabled(clusters)
         self.clusters.setEnabled(clusters)
         self.ica.setVisible(self.editor.name == IcaSection.METHOD)

@@ -13,7 +13,6 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.optimization.search import Optimizer
 from fuzzyseg.core.progress import Progress, forwarding, quietly, report
 from fuzzyseg.io.discovery import find_cases
-from fuzzyseg.methods import Auto
 from fuzzyseg.pipeline.labels import check_same_grid
 from fuzzyseg.pipeline.prepare import working_axes
 from fuzzyseg.pipeline.recipe import Recipe
@@ -102,7 +101,7 @@ class TunePage(Page):
         self.method.select(self.workspace.method)
         offered = (
             self.workspace.method,
-            list(space.searchable(self.recipe.settings, self._ndim())),
+            list(space.searchable(self.recipe, self._ndim())),
         )
         if offered != self._offered:
             self._offered = offered
@@ -216,7 +215,7 @@ class TunePage(Page):
         self._reset_optimizer()
 
     def _reset_optimizer(self) -> None:
-        is_slow = self.scope.value == COHORT or isinstance(self.recipe.settings, Auto)
+        is_slow = self.scope.value == COHORT or not self.recipe.row.has_clusters
         budget = COHORT_BUDGET if is_slow else _PAPER_BUDGET
         self._show_optimizer(optimizer_named(self.optimizer.value, *budget))
 
@@ -225,8 +224,10 @@ class TunePage(Page):
         self.advanced.show_settings(optimizer)
 
     def _show_ranges(self, choose: Callable[..., dict[str, space.Range]]) -> None:
-        settings, ndim = self.recipe.settings, self._ndim()
-        self.ranges.show_ranges(settings, space.searchable(settings, ndim), choose(settings, ndim))
+        recipe, ndim = self.recipe, self._ndim()
+        self.ranges.show_ranges(
+            recipe.settings, space.searchable(recipe, ndim), choose(recipe, ndim)
+        )
 
     def _best(self) -> Recipe:
         if self.best is None:

@@ -82,7 +82,7 @@ def find_tumor(
         paste(whole, box, shape),
         None if parts.core is None else paste(parts.core, box, shape),
         None if parts.enhancing is None else paste(parts.enhancing, box, shape),
-        paste(_membership(odds, whole) * fine.brain, box, shape),
+        lambda: paste(_membership(odds, whole) * fine.brain, box, shape),
         tuple(notes),
         (*flags, *review.part_flags(parts)),
     )
@@ -114,7 +114,7 @@ def _nothing(shape: tuple[int, ...], view: View, notes: list[str]) -> Finding:
     core, enhancing = (np.zeros(shape, bool) if "t1ce" in view.images else None for _ in range(2))
     notes = ["Nothing stands out from normal tissue, so the result is empty.", *notes]
     return Finding(
-        np.zeros(shape, bool), core, enhancing, np.zeros(shape, np.float32), tuple(notes)
+        np.zeros(shape, bool), core, enhancing, lambda: np.zeros(shape, np.float32), tuple(notes)
     )
 
 

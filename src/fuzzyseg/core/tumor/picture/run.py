@@ -30,7 +30,7 @@ def find_mass(
             np.zeros(image.shape, bool),
             None,
             None,
-            np.zeros(image.shape, np.float32),
+            lambda: np.zeros(image.shape, np.float32),
             notes=("Nothing stands out from the brain in this picture, so the mask is empty.",),
             flags=("One region fell just short of counting as a mass.",) if nearly else (),
         )
@@ -49,7 +49,7 @@ def find_mass(
         membership > 0.5,
         None,
         None,
-        membership,
+        lambda: membership,
         notes=("One picture shows only the whole mass, not its core or enhancing part.",),
         flags=tuple(_doubts(picture, candidates, len(foci), least)),
     )

@@ -11,7 +11,7 @@ import fuzzyseg
 from fuzzyseg.io.cases import read_scan, read_truth
 from fuzzyseg.io.discovery import find_cases
 
-DOCS = Path(__file__).parents[2] / "docs"
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def data(*parts):

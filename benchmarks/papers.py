@@ -1,4 +1,4 @@
-"""The figures and verdicts of docs/papers.md: python tests/benchmarks/papers.py"""
+"""The figures and verdicts of docs/papers.md: python benchmarks/papers.py"""
 
 from functools import cache
 

@@ -1,4 +1,4 @@
-"""The picture tables of the manual: python tests/benchmarks/pictures.py"""
+"""The picture tables of the manual: python benchmarks/pictures.py"""
 
 from contextlib import nullcontext
 from unittest.mock import patch

@@ -1,4 +1,4 @@
-"""The volume tables of docs/accuracy.md: python tests/benchmarks/accuracy.py [--tuning]"""
+"""The volume tables of docs/accuracy.md: python benchmarks/accuracy.py [--tuning]"""
 
 import sys
 from functools import partial

@@ -1,4 +1,4 @@
-"""The tables of docs/speed.md: python tests/benchmarks/speed.py [SECTION...]
+"""The tables of docs/speed.md: python benchmarks/speed.py [SECTION...]
 
 Run it alone. The `viewer` section needs a display.
 """

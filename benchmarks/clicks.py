@@ -1,4 +1,4 @@
-"""The tables of docs/correction.md: python tests/benchmarks/clicks.py"""
+"""The tables of docs/correction.md: python benchmarks/clicks.py"""
 
 import time
 from typing import NamedTuple

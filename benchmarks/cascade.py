@@ -1,4 +1,4 @@
-"""The tables of docs/auto.md, on the development cases: python tests/benchmarks/cascade.py"""
+"""The tables of docs/auto.md, on the development cases: python benchmarks/cascade.py"""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace

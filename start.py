@@ -2,6 +2,7 @@
 
 python start.py view [PATH...]
 python start.py test [PYTEST ARGUMENTS...]
+python start.py install
 
 Python packages go into .bootstrap and .venv beside this file.
 """
@@ -30,7 +31,8 @@ def install_python_packages() -> None:
         venv.create(tools.parent, with_pip=True)
         subprocess.run([tools / "python", "-m", "pip", "install", "--quiet", "uv"], check=True)
     environment = {**os.environ, "UV_PROJECT_ENVIRONMENT": str(ROOT / ".venv")}
-    sync = [tools / "uv", "sync", "--frozen", "--extra", "gui", "--compile-bytecode"]
+    # --inexact keeps what the user has added, such as torch.
+    sync = [tools / "uv", "sync", "--frozen", "--inexact", "--extra", "gui", "--compile-bytecode"]
     subprocess.run(sync, cwd=ROOT, env=environment, check=True)
 
 
@@ -54,7 +56,7 @@ def install_system_packages(packages: list) -> None:
 
 def main() -> int:
     action, *arguments = sys.argv[1:] or [""]
-    if action not in ("view", "test"):
+    if action not in ("view", "test", "install"):
         print(__doc__, file=sys.stderr)
         return 2
     has_display = sys.platform != "linux" or any(map(os.getenv, ("DISPLAY", "WAYLAND_DISPLAY")))
@@ -63,6 +65,8 @@ def main() -> int:
     if virtual and not shutil.which("xvfb-run"):
         sys.exit("Install your distribution's Xvfb package, which provides xvfb-run.")
     install_python_packages()
+    if action == "install":
+        return 0
     python = ROOT / ".venv" / SCRIPTS / "python"
     if action == "view":
         return subprocess.call([python, "-m", "fuzzyseg", "view", *arguments])

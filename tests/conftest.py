@@ -21,6 +21,13 @@ def shared():
 
 
 @pytest.fixture(scope="session")
+def training():
+    """Once training tests are asked for, a missing torch is a failure."""
+    if not os.environ.get("FUZZYSEG_TEST_TRAINING"):
+        pytest.skip("install torch and set FUZZYSEG_TEST_TRAINING=1 to run this test")
+
+
+@pytest.fixture(scope="session")
 def small():
     """A coarse phantom and its truth. Tests must not change them."""
     return fuzzyseg.phantom(voxel_size=2.5)

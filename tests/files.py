@@ -3,6 +3,7 @@
 import nibabel as nib
 import numpy as np
 from PIL import Image
+from scipy import ndimage
 
 SEQUENCES = ("flair", "t1", "t1ce", "t2")
 
@@ -51,3 +52,18 @@ def write_picture(path, pixels, **options):
     path.parent.mkdir(parents=True, exist_ok=True)
     Image.fromarray(pixels).save(path, **options)
     return path
+
+
+def with_skull(scan, truth, margin=8):
+    """Noisy sequences in fluid, bone and scalp; then the brain, the scalp and the labels."""
+    arrays = {name: np.pad(image, margin) for name, image in scan.sequences.items()}
+    brain, rng = ndimage.binary_fill_holes(arrays["flair"] > 0), np.random.default_rng(0)
+    height = ndimage.distance_transform_edt(~brain, scan.grid.spacing)
+    heads = {}
+    for name, image in arrays.items():
+        level, fluid = np.median(image[brain]), 2.2 if name == "t2" else 0.25
+        layers = [image, fluid * level, 0.15 * level, 1.8 * level]
+        head = np.select([brain, height < 2.6, height < 8, height < 14], layers)
+        noise = rng.normal(0, 0.03 * level, (2, *head.shape))
+        heads[name] = np.hypot(head + noise[0], noise[1]).astype(np.float32)
+    return heads, brain, (height >= 8) & (height < 14), np.pad(truth.labels, margin)

@@ -28,6 +28,7 @@ def test_the_wheel_does_the_main_job_with_no_writable_folder(tmp_path, case_fold
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
     assert (site / "fuzzyseg" / "cohort" / "report.html.jinja").is_file()
+    assert (site / "fuzzyseg" / "core" / "network" / "shipped.onnx").is_file()
     # Permissions do not stop root, but a file where a folder is needed does.
     for module in site.rglob("__init__.py"):
         module.with_name("__pycache__").touch()

@@ -3,6 +3,8 @@
 import csv
 import json
 import shutil
+import zlib
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +16,7 @@ from fuzzyseg.cohort.classifier import load_classifier
 from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.io.label_files import read_labels
 
-STORED = Path(__file__).with_name("stored") / "1"
+STORED, SECOND = (Path(__file__).with_name("stored") / version for version in "12")
 
 
 def holds(loaded, stored):
@@ -36,6 +38,34 @@ def test_every_stored_value_is_loaded(name, load):
     stored = json.loads(path.read_bytes())
     del stored["format"], stored["version"]
     assert holds(load(path).model_dump(mode="json"), stored)
+
+
+def test_a_first_version_recipe_of_auto_stays_training_free(small, tmp_path):
+    recipe = fuzzyseg.load_recipe(STORED / "auto.json")
+    assert recipe == fuzzyseg.Recipe.of(model="none")
+    # The checksum of the labels that the first release gave.
+    assert zlib.crc32(fuzzyseg.segment(small[0], recipe).labels.tobytes()) == 1529626588
+    (tmp_path / "bare.json").write_text('{"format": "fuzzyseg-recipe", "version": 1}')
+    assert fuzzyseg.load_recipe(tmp_path / "bare.json") == recipe
+
+
+def test_first_version_classifiers_and_records_of_auto_stay_training_free(tmp_path):
+    recipe = json.loads((STORED / "auto.json").read_bytes())
+    del recipe["format"], recipe["version"]
+    document = json.loads((STORED / "classifier.json").read_bytes()) | {"recipe": recipe}
+    (tmp_path / "classifier.json").write_text(json.dumps(document))
+    assert load_classifier(tmp_path / "classifier.json").recipe.settings.model == "none"
+    folder = BatchFolder(STORED / "batch")
+    record = replace(folder.read("fcm", "slice"), plan={"recipe": recipe})
+    assert folder.recipe(record).settings.model == "none"
+
+
+def test_second_version_files_find_their_model_and_run_it(small):
+    recipe = fuzzyseg.load_recipe(SECOND / "auto.json")
+    assert load_classifier(SECOND / "classifier.json").recipe == recipe
+    assert recipe.settings.certainty == 0.4
+    assert recipe.settings.load_model().content == (SECOND / "tiny.onnx").read_bytes()
+    assert fuzzyseg.segment(small[0], recipe).convention.name == "brats2023"
 
 
 def test_clicks_still_find_their_scan():

@@ -13,6 +13,7 @@ _HOMES = {
     "Result": "pipeline.result",
     "Scan": "pipeline.scan",
     "auto": "api.workflow",
+    "brain_mask": "api.workflow",
     "load": "api.workflow",
     "load_recipe": "io.recipes",
     "phantom": "io.sample",

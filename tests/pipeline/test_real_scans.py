@@ -1,5 +1,8 @@
 """The accuracy that the manual states must not be lost. Truth is read only to score."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import ndimage
@@ -114,3 +117,17 @@ def test_a_head_that_moved_brings_no_scalp_into_the_tumor(shared):
     scan = fuzzyseg.load(shared / "data/clinical", resample=True)
     alone = fuzzyseg.segment(scan, fuzzyseg.Recipe.of().replace(sequences=("flair",)))
     assert dice(fuzzyseg.segment(scan).labels > 0, alone.labels > 0) > 0.8
+
+
+def test_real_heads_keep_their_tumours(shared, tmp_path):
+    """The shipped model has learned from these, so this guards the code and measures nothing."""
+    subprocess.run([sys.executable, shared / "unpack.py", tmp_path, "heads"], check=True)
+    scores = []
+    for case in find_cases(tmp_path)[::5]:
+        scan = read_scan(case)
+        tumor = read_truth(case, scan).labels > 0
+        assert fuzzyseg.brain_mask(scan)[tumor].mean() > 0.9
+        result = fuzzyseg.segment(scan)
+        scores.append(dice(result.labels > 0, tumor))
+        assert scores[-1] > 0.5 or result.flags
+    assert np.mean(scores) > 0.72

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from fuzzyseg.core.arrays import Spacing
+from fuzzyseg.core.arrays import Mask, Spacing
 from fuzzyseg.core.conventions import convention_named
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import Scores
@@ -14,9 +14,10 @@ from fuzzyseg.core.tumor.finding import Hint
 from fuzzyseg.io.cases import read_scan
 from fuzzyseg.io.discovery import find_case
 from fuzzyseg.io.folders import unwrapped
-from fuzzyseg.io.label_files import read_labels, write_labels
+from fuzzyseg.io.label_files import read_brain_mask, read_labels, write_labels
 from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.labels import LabelMap, compare
+from fuzzyseg.pipeline.prepare import find_brain
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.result import Result
 from fuzzyseg.pipeline.run import run
@@ -47,6 +48,7 @@ def segment(
     seed: int | None = None,
     hints: Iterable[Hint] = (),
     from_nothing: bool = False,
+    brain_mask: ArrayLike | str | Path | None = None,
     **settings: Any,
 ) -> Result:
     """Run a method's whole pipeline, with the same voxels as the viewer and the command line.
@@ -60,6 +62,8 @@ def segment(
         Clicks and scribbles, as indices into the scan's arrays, applied in order.
     from_nothing : bool
         Apply the hints to an empty mask instead of the method's.
+    brain_mask : array, str or Path, optional
+        Your own mask, in place of the automatic one: an array shaped like the scan's, or a file.
     **settings
         Changes to the method's own settings, such as ``n_clusters=4``.
 
@@ -72,6 +76,10 @@ def segment(
     """
     recipe = (method if isinstance(method, Recipe) else Recipe.of(method)).with_settings(**settings)
     scan = scan if isinstance(scan, Scan) else load(scan)
+    if isinstance(brain_mask, str | Path):
+        brain_mask = read_brain_mask(Path(brain_mask), scan.grid)
+    if brain_mask is not None:
+        scan = scan.with_brain(brain_mask)
     if seed is not None:
         recipe = recipe.replace(seed=seed)
     if added := [{"tumor": hint.tumor, "points": hint.points} for hint in hints]:
@@ -99,6 +107,28 @@ def auto(
     given = {"image": image, "flair": flair, "t1": t1, "t1ce": t1ce, "t2": t2}
     present = {name: array for name, array in given.items() if array is not None}
     return segment(Scan.from_arrays(spacing, **present), "auto", **options)
+
+
+def brain_mask(scan: Scan | str | Path) -> Mask:
+    """The brain, tumour included, without scalp, skull, eyes or neck. Every method uses it.
+
+    Parameters
+    ----------
+    scan : Scan, str or Path
+
+    Returns
+    -------
+    ndarray of bool
+        Shaped like the scan's arrays.
+
+    Examples
+    --------
+    >>> import fuzzyseg
+    >>> scan, truth = fuzzyseg.phantom(voxel_size=2.5)
+    >>> bool(fuzzyseg.brain_mask(scan)[truth.labels > 0].all())
+    True
+    """
+    return find_brain(scan if isinstance(scan, Scan) else load(scan))
 
 
 def save(result: Result, path: str | Path, *, force: bool = False) -> Path:

@@ -5,10 +5,10 @@ import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
 
-from fuzzyseg.cli import batch, classify, methods, score, segment, tune, view
+from fuzzyseg.cli import batch, classify, methods, score, segment, train, tune, view
 from fuzzyseg.core.errors import InputError, explain
 
-_COMMANDS = (view, segment, score, batch, tune, classify, methods)
+_COMMANDS = (view, segment, score, batch, tune, train, classify, methods)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

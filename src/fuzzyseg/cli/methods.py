@@ -22,7 +22,8 @@ def run(arguments: argparse.Namespace) -> int:
     for prefix, settings in (("", recipe.settings), ("", recipe), *steps.items()):
         for name, about in settings.describe().items():
             limits = "" if about.high is None else f"{about.low:g} to {about.high:g} {about.unit}"
-            allowed = ", ".join(about.choices) or limits.strip() or "true, false"
+            allowed = ", ".join(about.choices) + ", a file" * bool(about.files)
+            allowed = allowed or limits.strip() or "true, false"
             print(f"{prefix}{name}={getattr(settings, name)}  ({allowed})\n    {about.help}")
     print("sequences=  (any of flair,t2,t1ce,t1)\n    The sequences to use.")
     return 0

@@ -19,6 +19,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     options.add_recipe(parser)
     options.add_resample(parser)
+    parser.add_argument(
+        "--brain-mask", type=Path, metavar="FILE", help="use this mask, not the automatic one"
+    )
     parser.add_argument("--save-recipe", type=Path, metavar="FILE", help="also write the recipe")
     parser.add_argument(
         "--force", action="store_true", help="replace OUT even if it is not an unedited result"
@@ -39,11 +42,15 @@ def run(arguments: argparse.Namespace) -> int:
         json_files.check_writable(arguments.save_recipe, "recipe")
     try:
         scan = read_scan(case, resample=arguments.resample)
+        if arguments.brain_mask:
+            scan = scan.with_brain(label_files.read_brain_mask(arguments.brain_mask, scan.grid))
         output = label_files.output_path(arguments.output, scan.grid)
         if arguments.save_recipe and arguments.save_recipe.resolve() == output.resolve():
             raise InputError(f"{output.name} cannot hold both the labels and the recipe.")
         if not arguments.force:
-            label_files.check_replaceable(output, case.paths)
+            label_files.check_replaceable(
+                output, [*case.paths, *filter(None, [arguments.brain_mask])]
+            )
     except GridMismatch as error:
         raise InputError(f"{error} Add --resample to do so.") from None
     except label_files.WouldReplace as error:

@@ -54,7 +54,7 @@ def run_batch(
     if any(case.paths[0].parent.resolve().is_relative_to(output.resolve()) for case in cases):
         raise InputError(f"{output} holds the scans themselves; choose another output folder.")
     folder, options = BatchFolder(output.absolute()), options or Options()
-    plans = {entry.name: entry.plan(options) for entry in entries}
+    plans = {entry.name: entry.plan(options, folder.root) for entry in entries}
     job = Job(folder, list(entries), options, plans | folder.begin(plans))
     report("Starting workers", 0.0)
     finished: dict[str, CaseOutcome] = {}

@@ -14,10 +14,11 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.statistics import STATISTICS
 from fuzzyseg.core.settings import Settings
 from fuzzyseg.io.discovery import CaseFiles
-from fuzzyseg.io.json_files import read_versioned, write_versioned
+from fuzzyseg.io.json_files import read_with_version, write_versioned
+from fuzzyseg.io.recipes import recipe_document, stored_recipe
 from fuzzyseg.pipeline.recipe import Recipe
 
-VERSION = 1
+VERSION = 2
 _FOLDS = 5
 _SHUFFLES = 99
 
@@ -65,12 +66,15 @@ class Classifier(Settings):
 
 
 def save_classifier(classifier: Classifier, path: Path) -> None:
-    write_versioned(path, "classifier", VERSION, classifier.model_dump(mode="json"))
+    recipe = {"recipe": recipe_document(classifier.recipe, path.parent)}
+    write_versioned(path, "classifier", VERSION, classifier.model_dump(mode="json") | recipe)
 
 
 def load_classifier(path: Path) -> Classifier:
-    document = read_versioned(path, "classifier", VERSION)
+    document, version = read_with_version(path, "classifier", VERSION)
     try:
+        if isinstance(recipe := document.get("recipe"), dict):
+            document["recipe"] = stored_recipe(recipe, path.parent, before_models=version < 2)
         return Classifier(**document)
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None

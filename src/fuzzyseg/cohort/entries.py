@@ -13,6 +13,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.io import names
 from fuzzyseg.io.folders import unwrapped, walk
 from fuzzyseg.io.label_files import read_labels, written_by_fuzzyseg
+from fuzzyseg.io.recipes import recipe_document
 from fuzzyseg.pipeline.labels import LabelMap, values_in
 from fuzzyseg.pipeline.recipe import Recipe
 
@@ -36,12 +37,12 @@ class Entry:
     files: dict[str, list[Path]] = field(default_factory=dict)  # predictions, by case
     conventions: tuple[Convention, ...] = (BINARY,)  # that the folder's predictions may follow
 
-    def plan(self, options: Options) -> dict[str, Any]:
-        """All that decides this entry's rows, apart from the files."""
+    def plan(self, options: Options, folder: Path) -> dict[str, Any]:
+        """All that decides this entry's rows in the batch `folder`, apart from the scans."""
         plan: dict[str, Any] = {"fuzzyseg": fuzzyseg.__version__, "resample": options.resample}
         plan["truth_convention"] = options.truth_convention and options.truth_convention.name
         if self.recipe:
-            return plan | {"recipe": self.recipe.model_dump(mode="json")}
+            return plan | {"recipe": recipe_document(self.recipe, folder)}
         convention = options.prediction_convention and options.prediction_convention.name
         plan["usual_conventions"] = [each.name for each in self.conventions]
         return plan | {"predictions": self.name, "prediction_convention": convention}

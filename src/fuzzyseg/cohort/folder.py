@@ -12,6 +12,8 @@ from fuzzyseg.io.atomic import PARTIAL_PATTERN
 from fuzzyseg.io.discovery import CaseFiles
 from fuzzyseg.io.folders import BATCH_RECORDS
 from fuzzyseg.io.json_files import read_versioned, write_versioned
+from fuzzyseg.io.recipes import stored_recipe
+from fuzzyseg.pipeline.recipe import Recipe
 
 VERSION = 1
 CORRECTIONS = "corrections"
@@ -74,6 +76,10 @@ class BatchFolder:
             return Record(**read_versioned(self._record(method, case_id), "record", VERSION))
         except (InputError, TypeError):  # absent or damaged, so the case is simply run again
             return None
+
+    def recipe(self, record: Record) -> Recipe:
+        """Every recipe in a record lists all its settings, so one that names no model had none."""
+        return stored_recipe(record.plan["recipe"], self.root, before_models=True)
 
     def write(self, record: Record) -> None:
         path = self._record(record.method, record.case_id)

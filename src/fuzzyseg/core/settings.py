@@ -25,6 +25,7 @@ class Description:
     advanced: bool
     search: tuple[float, float] | None
     log: bool
+    files: str
 
 
 def setting(
@@ -39,10 +40,13 @@ def setting(
     advanced: bool = False,
     search: tuple[float, float] | None = None,
     log: bool = False,
+    choices: tuple[str, ...] = (),
+    files: str = "",
 ) -> Any:
     """Declare a field. `low` and `high` are inclusive limits and `above` an exclusive one.
 
-    `search` is the range that tuning explores, on a log scale if `log`.
+    `search` is the range that tuning explores, on a log scale if `log`. A text setting may offer
+    `choices`, and besides them any path that fits the pattern `files`.
     """
     extra: dict[str, Any] = {
         "unit": unit,
@@ -51,6 +55,8 @@ def setting(
         "advanced": advanced,
         "search": search,
         "log": log,
+        "choices": choices,
+        "files": files,
     }
     return Field(
         default, title=title, description=help, ge=low, gt=above, le=high, json_schema_extra=extra
@@ -87,8 +93,8 @@ class Settings(BaseModel):
                 default=field.default,
                 title=field.title or name,
                 help=field.description or "",
-                choices=get_args(field.annotation) if is_choice else (),
-                **field.json_schema_extra,  # type: ignore[arg-type]
+                **field.json_schema_extra  # type: ignore[arg-type]
+                | ({"choices": get_args(field.annotation)} if is_choice else {}),
             )
             for name, field in cls.model_fields.items()
             if isinstance(field.json_schema_extra, dict)

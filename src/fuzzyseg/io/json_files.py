@@ -45,6 +45,10 @@ def write_json(path: Path, document: dict[str, Any]) -> None:
 
 def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
     """One of our own documents, without its `format` and `version`."""
+    return read_with_version(path, kind, newest)[0]
+
+
+def read_with_version(path: Path, kind: str, newest: int) -> tuple[dict[str, Any], float]:
     document = read_json(path)
     version = document.pop("version", None)
     if document.pop("format", None) != f"fuzzyseg-{kind}":
@@ -56,18 +60,22 @@ def read_versioned(path: Path, kind: str, newest: int) -> dict[str, Any]:
             f"{path.name} is a version {version} {kind} from a newer fuzzyseg; this one reads up "
             f"to version {newest}, so upgrade it."
         )
-    return document
+    return document, version
 
 
 def write_versioned(path: Path, kind: str, version: int, document: dict[str, Any]) -> None:
     write_json(path, {"format": f"fuzzyseg-{kind}", "version": version, **document})
 
 
-def check_writable(path: Path, kind: str) -> None:
-    """Before long work: refuse a place that cannot be written, or a file that is anything else."""
+def check_folder_writable(path: Path) -> None:
     folder = next(each for each in path.absolute().parents if each.exists())
     if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
         raise InputError(f"{path} cannot be written: it is a folder, or its folder is read-only.")
+
+
+def check_writable(path: Path, kind: str) -> None:
+    """Before long work: refuse a place that cannot be written, or a file that is anything else."""
+    check_folder_writable(path)
     if path.is_file() and path.stat().st_size:
         try:
             read_versioned(path, kind, newest=2**31)

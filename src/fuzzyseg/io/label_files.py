@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.conventions import BINARY, BRATS2023, CONVENTIONS, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
@@ -13,7 +13,7 @@ from fuzzyseg.io import datasets, names, nifti, pictures
 from fuzzyseg.io.atomic import write_atomically
 from fuzzyseg.io.marks import Mark, checksum_of
 from fuzzyseg.pipeline.grid import Grid
-from fuzzyseg.pipeline.labels import LabelMap, conventions_fitting, values_in
+from fuzzyseg.pipeline.labels import LabelMap, check_same_grid, conventions_fitting, values_in
 from fuzzyseg.pipeline.prepare import finite
 
 _NEARLY_WHOLE = 0.05  # scaling through a small integer type leaves values such as 0.9882
@@ -48,6 +48,13 @@ def read_labels(path: Path) -> LabelMap:
     if values == [255]:
         labels, values = labels // np.uint8(255), [1]
     return LabelMap(labels, grid, path.name, _candidates(path, grid, values, mark))
+
+
+def read_brain_mask(path: Path, grid: Grid) -> Mask:
+    """The non-zero voxels of a file that lies on `grid`."""
+    mask = read_labels(path)
+    check_same_grid(mask.name, mask.grid, "the scan", grid)
+    return mask.labels != 0
 
 
 def whole_labels(stored: Array, name: str) -> Array:

@@ -51,6 +51,12 @@ _EDITIONS = (
     (r"brats_?(1[789]|20|21|201[789]|202[01])_[a-z\d]+(_\d+)*", BRATS2018),
     (r"brats_\d{3}(?!\d)", MSD),
 )
+# What tells one visit or slice from another of the same person, in a case's name.
+_VISIT = re.compile(
+    r"(?<=brats-[a-z]{3}-\d{5})-\d{3}|(?<=upenn-gbm-\d{5})_\d+|(?<=tcga_[a-z]{2}_\w{4})_\d{8}_\d+|"
+    r"[\W_]+ses-[^\W_]+|[\W_]+((19|20)\d\d-?[01]\d-?[0-3]\d|baseline|pre-?op|post-?op)|"
+    r"[\W_]+(visit|session|week|day|month|time|timepoint|tp|fu|follow-?up|slice)[\W_]?\d*(?![a-z])"
+)
 _BRATS2024_SHAPE = (182, 218, 182)
 
 
@@ -112,6 +118,11 @@ def patient_in(text: str) -> str | None:
     patterns = (_BIDS_SUBJECT.pattern, *(pattern for pattern, _ in _EDITIONS))
     found = (re.search(pattern, text, re.IGNORECASE) for pattern in patterns)
     return next((match[0].lower() for match in found if match), None)
+
+
+def person_in(case_id: str) -> str:
+    """A case's name without its visit, date or slice."""
+    return _VISIT.sub("", case_id.casefold())
 
 
 def names_several_people(paths: Iterable[Path]) -> bool:

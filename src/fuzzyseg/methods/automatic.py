@@ -1,28 +1,31 @@
-"""The `auto` method: the cascade for a volume, and the mass finder for a picture."""
+"""The `auto` method. Volumes and pictures each have a training-free finder and a network."""
 
-import math
 from dataclasses import replace
 from typing import Literal
 
-import numpy as np
-
-from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.clustering import Clusterer, ClusterSettings
-from fuzzyseg.core.imaging.symmetry import most_symmetric_axis
-from fuzzyseg.core.preprocessing.prepared import Prepared
+from fuzzyseg.core.network.heads import picture_odds
+from fuzzyseg.core.network.settings import NO_MODEL, ModelSettings
 from fuzzyseg.core.preprocessing.steps import Preprocessing
-from fuzzyseg.core.settings import setting
+from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.settings import Settings, setting
 from fuzzyseg.core.tumor.cascade import CascadeSettings, find_tumor
+from fuzzyseg.core.tumor.cascade.survey import by_role, survey
 from fuzzyseg.core.tumor.cleanup import NO_CLEANUP
 from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.layout import Layout
+from fuzzyseg.core.tumor.learned.picture import fit_to_picture
+from fuzzyseg.core.tumor.learned.prediction import predict
+from fuzzyseg.core.tumor.learned.settings import JoinedSettings, LearnedSettings
+from fuzzyseg.core.tumor.learned.volume import fit_to_volume
 from fuzzyseg.core.tumor.picture import PictureSettings, find_mass
 from fuzzyseg.methods.method import Method, Preset, Task
 from fuzzyseg.methods.papers import CLUSTERING_METHODS
 
-_THINNEST = 20.0  # mm
+_TOO_THIN = "The slab is too thin for the network, so the training-free method was used."
 
 
-class AutoSettings(PictureSettings, CascadeSettings):
+class AutoSettings(PictureSettings, JoinedSettings, ModelSettings):
     """One flat list, since that is how recipes and `--set` name them."""
 
     clustering: Literal[tuple(CLUSTERING_METHODS)] = setting(  # type: ignore[valid-type]
@@ -34,63 +37,68 @@ class AutoSettings(PictureSettings, CascadeSettings):
         assert isinstance(settings, ClusterSettings)
         return settings.clusterer(seed)
 
+    def part(self, kind: type[Settings]) -> tuple[object, ...]:
+        """The values that decide one stage, whose answer is kept while they stay the same."""
+        return tuple(getattr(self, name) for name in (*kind.model_fields, "clustering"))
 
-def _unused_settings(_settings: AutoSettings, ndim: int) -> set[str]:
-    return set((PictureSettings if ndim == 3 else CascadeSettings).model_fields)
+
+def _unused_settings(settings: AutoSettings, ndim: int) -> set[str]:
+    unused = set((PictureSettings if ndim == 3 else CascadeSettings).model_fields)
+    if settings.model == NO_MODEL:
+        return unused | set(LearnedSettings.model_fields)
+    return unused | {"bulk_extent" if ndim == 3 else "estimate_edema"}
 
 
 def _segment(task: Task) -> Finding:
+    find = _in_volume if task.prepared.brain.ndim == 3 else _in_picture
+    return task.cache.get("finding", (task.prepared, task.settings, task.seed), lambda: find(task))
+
+
+def _in_picture(task: Task) -> Finding:
     prepared, settings = task.prepared, task.settings
-    find = _in_volume if prepared.brain.ndim == 3 else _in_picture
-    return task.cache.get(
-        "finding",
-        (prepared, settings, task.seed),
-        lambda: find(prepared, settings, settings.clusterer(task.seed)),
+    model, cluster = settings.load_model(), settings.clusterer(task.seed)
+    image, brain, spacing = next(iter(prepared.images.values())), prepared.brain, prepared.spacing
+    found = find_mass(image, brain, spacing, settings, cluster)
+    if model is None:
+        return found
+    odds = task.cache.get(
+        "network", (prepared, model), lambda: picture_odds(model, image, spacing)[0]
     )
+    return fit_to_picture(image, brain, spacing, odds, found.whole, settings, cluster)
 
 
-def _in_picture(prepared: Prepared, settings: AutoSettings, cluster: Clusterer) -> Finding:
-    first = next(iter(prepared.images.values()))
-    return find_mass(first, prepared.brain, prepared.spacing, settings, cluster)
-
-
-def _in_volume(prepared: Prepared, settings: AutoSettings, cluster: Clusterer) -> Finding:
-    first = next(iter(prepared.images.values()))
-    # The cascade mirrors along the last axis, which a bare array need not have left to right.
-    across = 2 if prepared.oriented else most_symmetric_axis(first, prepared.brain)
-
-    # Its filters are wider than a slab of a few slices, which is therefore continued by reflection.
-    sides = zip(first.shape, prepared.spacing, strict=True)
-    margins = [max(math.ceil((_THINNEST / step - side) / 2), 0) for side, step in sides]
-    if margins[across]:  # no other hemisphere is in view
+def _in_volume(task: Task) -> Finding:
+    prepared, settings = task.prepared, task.settings
+    model, cluster = settings.load_model(), settings.clusterer(task.seed)
+    layout = task.cache.get("layout", prepared, lambda: Layout(prepared))
+    images, brain, spacing = layout.images, layout.brain, layout.spacing
+    if not layout.has_both_sides:
         settings = settings.replace(symmetry=0)
+    if model is None or layout.is_slab:
+        found = layout.restored(find_tumor(images, brain, spacing, settings, cluster))
+        return replace(found, notes=(*found.notes, _TOO_THIN)) if model else found
 
-    def lay_out(array: Array) -> Array:
-        if any(margins):
-            array = np.pad(array, [(margin, margin) for margin in margins], "symmetric")
-        return np.ascontiguousarray(array.swapaxes(across, 2))
-
-    def restore(array: Array) -> Array:
-        own = (slice(at, at + side) for at, side in zip(margins, first.shape, strict=True))
-        return np.ascontiguousarray(array.swapaxes(across, 2)[tuple(own)])
-
-    spacing = list(prepared.spacing)
-    spacing[across], spacing[2] = spacing[2], spacing[across]
-    images = {name: lay_out(image) for name, image in prepared.images.items()}
-    found = find_tumor(images, lay_out(prepared.brain), tuple(spacing), settings, cluster)
-    return replace(
-        found,
-        whole=restore(found.whole),
-        core=None if found.core is None else restore(found.core),
-        enhancing=None if found.enhancing is None else restore(found.enhancing),
-        membership=lambda: restore(found.membership()),
+    report("Taking a first look", 0.1)
+    cascade = task.cache.get(
+        "survey",
+        (prepared, settings.part(CascadeSettings), task.seed),
+        lambda: survey(by_role(images), brain, spacing, settings, quietly()(cluster)),
+    )
+    report("Running the network", 0.25)
+    prediction = task.cache.get(
+        "network",
+        (prepared, model, settings.bias_degree, settings.symmetry),  # those decide the shading
+        lambda: predict(model, images, brain, spacing, cascade.baseline),
+    )
+    return layout.restored(
+        fit_to_volume(images, brain, spacing, prediction, cascade, settings, cluster)
     )
 
 
 AUTO = Method(
     "auto",
     "Automatic",
-    "Locates the tumour, outlines it and splits it into its tissues.",
+    "A small network finds the tumour and its tissues, and clustering fits them to the scan.",
     AutoSettings,
     _segment,
     default=Preset(Preprocessing(normalization="none", smoothing="none"), NO_CLEANUP),

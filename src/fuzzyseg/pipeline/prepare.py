@@ -6,19 +6,30 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.imaging import bounding_box
+from fuzzyseg.core.imaging import bounding_box, dilate
 from fuzzyseg.core.preprocessing.background import (
     constant_background,
+    differs,
     shows_more_than,
     sparse_copy,
     with_gaps_filled,
 )
-from fuzzyseg.core.preprocessing.brain_mask import brain_mask
+from fuzzyseg.core.preprocessing.brain_mask import brain_in
+from fuzzyseg.core.preprocessing.plausibility import (
+    NOT_A_HEAD,
+    brain_flags,
+    coverage_flags,
+    is_plausible_voxel,
+    voxel_flag,
+)
 from fuzzyseg.core.preprocessing.prepared import BRAIN_WIDTH, Prepared
 from fuzzyseg.core.preprocessing.steps import Preprocessing
+from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, Scan
 
 _BRAIN_VOLUME = 1_400_000.0  # mm³; the yardstick where spacing is unknown
+_FIELD_OF_VIEW = 230.0  # mm
+_MASK_TOLERANCE = 3.0  # mm by which two sequences' masks of one brain may differ
 
 
 def working_axes(shape: tuple[int, ...]) -> list[int]:
@@ -27,36 +38,66 @@ def working_axes(shape: tuple[int, ...]) -> list[int]:
     return [axis for axis in range(len(shape)) if axis != flat]
 
 
+def find_brain(scan: Scan, sequence: str | None = None) -> Mask:
+    """The automatic mask, from the scan's first sequence unless another is named."""
+    shape, spacing = working_grid(scan.grid)
+    image = scan.sequences[sequence or scan.primary].reshape(shape)
+    return brain_in(image, _believed(spacing, shape))[0].reshape(scan.grid.shape)
+
+
 def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing) -> Prepared:
     """The brain mask comes from the first of `sequences`, before any noise or smoothing."""
     if missing := [SEQUENCE_TITLES[name] for name in sequences if name not in scan.sequences]:
         raise InputError(f"The recipe needs {' and '.join(missing)}, which this case lacks.")
-    axes = working_axes(scan.grid.shape)
-    shape = tuple(scan.grid.shape[axis] for axis in axes)
-    spacing = scan.grid.spacing and tuple(scan.grid.spacing[axis] for axis in axes)
-    first = scan.sequences[sequences[0]].reshape(shape)
+    shape, stated = working_grid(scan.grid)
+    first, is_volume = scan.sequences[sequences[0]].reshape(shape), len(shape) == 3
     if not np.fmin.reduce(first, axis=None) < np.fmax.reduce(first, axis=None):
         raise InputError("The image is constant, so there is nothing to cluster.")
-    brain = brain_mask(first, spacing) if preprocessing.brain_mask else np.ones(shape, bool)
+    is_masked = preprocessing.brain_mask or scan.brain is not None
+    if scan.brain is None and is_masked:
+        brain, is_head = brain_in(first, _believed(stated, shape))
+    else:
+        brain = np.ones(shape, bool) if scan.brain is None else scan.brain.reshape(shape)
+        is_head = True
     if not brain.any():
         raise InputError("The brain mask is empty, so there is nothing to cluster.")
 
-    has_skull = len(shape) == 3 and len(sequences) > 1 and shows_more_than(first, brain)
+    has_skull = is_volume and len(sequences) > 1 and shows_more_than(first, brain)
 
     # A picture keeps its surroundings: `auto` reads the skull, and there is little to save.
-    box = bounding_box(brain) if len(shape) == 3 else tuple(slice(0, size) for size in shape)
+    box = bounding_box(brain) if is_volume else tuple(slice(0, size) for size in shape)
     brain = np.ascontiguousarray(brain[box])
-    spacing = spacing or _spacing_from_size(brain)
+    flags = [] if is_head else [NOT_A_HEAD]
+    if stated and is_volume and not is_plausible_voxel(stated):
+        flags.append(voxel_flag(stated))
+        spacing = _spacing_from_size(brain, stated)
+    else:
+        spacing = stated or _spacing_from_size(brain, (1.0,) * brain.ndim)
+        if is_volume and is_masked:
+            flags += brain_flags(brain, stated, SEQUENCE_TITLES[sequences[0]])
     images = {}
     for stream, name in enumerate(sequences):
         whole = scan.sequences[name].reshape(shape)
         image = np.ascontiguousarray(whole[box])
-        if stream and preprocessing.brain_mask and len(shape) == 3:
-            # With a skull, a head that has moved would bring its scalp and orbits into the mask.
-            own = brain_mask(whole, spacing)[box] if has_skull else None
-            image = with_gaps_filled(image, brain, constant_background(sparse_copy(whole)), own)
+        if stream and is_masked and is_volume:
+            if has_skull and scan.brain is None:
+                # A head that has moved would bring its scalp and orbits into the mask.
+                shown = dilate(find_brain(scan, name)[box], _MASK_TOLERANCE, spacing)
+            else:
+                shown = differs(image, constant_background(sparse_copy(whole)))
+            image = with_gaps_filled(image, brain, shown)
+            flags += coverage_flags(brain, shown, SEQUENCE_TITLES[name])
         images[name] = preprocessing.apply(finite(image), brain, spacing, stream)
-    return Prepared(images, brain, spacing, box, shape, scan.grid.shape, scan.grid.oriented)
+    return Prepared(
+        images, brain, spacing, box, shape, scan.grid.shape, scan.grid.oriented, tuple(flags)
+    )
+
+
+def working_grid(grid: Grid) -> tuple[tuple[int, ...], Spacing | None]:
+    """The shape and spacing along the working axes."""
+    axes = working_axes(grid.shape)
+    spacing = grid.spacing and tuple(grid.spacing[axis] for axis in axes)
+    return tuple(grid.shape[axis] for axis in axes), spacing
 
 
 def finite(image: Array) -> Array:
@@ -66,6 +107,15 @@ def finite(image: Array) -> Array:
     return np.where(valid, image, 0)
 
 
-def _spacing_from_size(brain: Mask) -> Spacing:
+def _believed(spacing: Spacing | None, shape: tuple[int, ...]) -> Spacing | None:
+    """An absurd spacing is scaled until the image is about as wide as a scanner's view."""
+    if spacing is None or len(shape) < 3 or is_plausible_voxel(spacing):
+        return spacing
+    widest = max(side * step for side, step in zip(shape, spacing, strict=True))
+    return tuple(step * _FIELD_OF_VIEW / widest for step in spacing)
+
+
+def _spacing_from_size(brain: Mask, proportions: Spacing) -> Spacing:
     typical = _BRAIN_VOLUME if brain.ndim == 3 else math.pi * (BRAIN_WIDTH / 2) ** 2
-    return (float((typical / np.count_nonzero(brain)) ** (1 / brain.ndim)),) * brain.ndim
+    scale = (typical / (np.count_nonzero(brain) * math.prod(proportions))) ** (1 / brain.ndim)
+    return tuple(float(scale * step) for step in proportions)

@@ -113,7 +113,7 @@ class Pipeline:
             clusters.centers if clusters else None,
             clusters.chosen if clusters else (),
             notes,
-            found.flags,
+            tuple(dict.fromkeys(prepared.flags + found.flags)),
         )
 
     def corrector(self, recipe: Recipe, given: Result | None = None) -> Corrector:

@@ -1,7 +1,7 @@
 """One patient's images. Ground truth has no place here, so no method can see it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Self
@@ -10,7 +10,7 @@ import numpy as np
 from isal.isal_zlib import crc32
 from numpy.typing import ArrayLike
 
-from fuzzyseg.core.arrays import Array, Spacing
+from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.conventions import BRATS2023, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.pipeline.grid import Grid
@@ -27,6 +27,7 @@ class Scan:
     case_id: str = "scan"
     convention: Convention = BRATS2023  # in which this case's tissue labels are written
     sources: Mapping[str, Path] = field(default_factory=dict)
+    brain: Mask | None = None  # the user's own brain mask, in place of the automatic one
 
     @classmethod
     def from_arrays(cls, spacing: Spacing | None = None, **sequences: ArrayLike) -> Self:
@@ -47,6 +48,14 @@ class Scan:
         if spacing is not None and (len(spacing) != len(shape) or not min(spacing) > 0):
             raise InputError(f"Give one positive spacing for each of the {len(shape)} axes.")
         return cls(arrays, Grid(shape, None if spacing is None else tuple(map(float, spacing))))
+
+    def with_brain(self, mask: ArrayLike) -> Self:
+        brain = np.nan_to_num(checked_image(mask)) != 0
+        if brain.shape != self.grid.shape:
+            raise InputError(
+                f"The brain mask has shape {brain.shape}, but the scan has {self.grid.shape}."
+            )
+        return replace(self, brain=brain)
 
     @property
     def primary(self) -> str:

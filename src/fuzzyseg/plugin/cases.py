@@ -26,6 +26,7 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 class OpenCase:
     case: Case
     images: dict[str, Any] = field(default_factory=dict)  # Image layers, by sequence
+    brain: Any = None  # the Labels layer that the user has chosen as the brain mask
 
     @property
     def primary(self) -> Any:
@@ -43,10 +44,14 @@ class OpenCase:
         data = {name: (pixels(layer), layer.rgb) for name, layer in self.images.items()}
         tags = {name: tag_of(layer) for name, layer in self.images.items()}
         sources = {name: tag.source for name, tag in tags.items() if tag and tag.source}
+        brain = None if self.brain is None else pixels(self.brain)
+        if brain is not None:
+            check_same_grid(self.primary.name, grid, self.brain.name, grid_of(self.brain))
 
         def load() -> Scan:
             scan = Scan.from_arrays(None, **{name: _grey(*each) for name, each in data.items()})
-            return Scan(scan.sequences, grid, case.name, case.convention, sources)
+            scan = Scan(scan.sequences, grid, case.name, case.convention, sources)
+            return scan if brain is None else scan.with_brain(brain)
 
         return load
 
@@ -102,7 +107,7 @@ def is_truth(layer: Any) -> bool:
 
 def is_scorable(layer: Any) -> bool:
     tag = tag_of(layer)
-    return isinstance(layer, Labels) and not (tag and tag.role is Role.AID)
+    return isinstance(layer, Labels) and not (tag and tag.role in (Role.AID, Role.BRAIN))
 
 
 def pixels(layer: Any) -> Any:

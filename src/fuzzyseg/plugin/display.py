@@ -6,12 +6,13 @@ from weakref import WeakKeyDictionary
 
 from napari.layers import Image, Layer
 
+from fuzzyseg.core.arrays import Mask
 from fuzzyseg.core.conventions import BINARY
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.result import Result
 from fuzzyseg.plugin.aids import ERRORS
 from fuzzyseg.plugin.cases import OpenCase, geometry
-from fuzzyseg.plugin.layers import LayerData, labels_layer, tissue_legend
+from fuzzyseg.plugin.layers import YELLOW, LayerData, labels_layer, tissue_legend
 from fuzzyseg.plugin.tags import KEY, Case, Role, Tag, checksum, is_edited, tag_of
 from fuzzyseg.plugin.workspace import Workspace
 
@@ -35,6 +36,12 @@ def mask_layer(mask: Any, name: str, case: Case, grid: Grid, color: str) -> Laye
     """An outline. Runs on any thread."""
     tag = Tag(Role.AID, case, grid, candidates=(BINARY,), outlined=True)
     return labels_layer(mask, name, tag, {1: (name, color)}, opacity=1)
+
+
+def brain_layer(mask: Mask, case: Case, grid: Grid, name: str = "brain mask") -> LayerData:
+    """Runs on any thread."""
+    tag = Tag(Role.BRAIN, case, grid, candidates=(BINARY,), outlined=True)
+    return labels_layer(mask.view("uint8"), name, tag, {1: ("brain", YELLOW)}, opacity=1)
 
 
 def add(workspace: Workspace, layer_data: LayerData) -> Any:
@@ -71,7 +78,9 @@ def show(
         selected = workspace.viewer.layers.selection.active
         # The scan's layer, not its grid, says where it is: it may come from another plugin.
         layer = add(workspace, (data, arguments | geometry(case.primary), kind))
-        if selected and (tag.role is Role.AID or case.case != workspace.required().case):
+        if selected and (
+            tag.role in (Role.AID, Role.BRAIN) or case.case != workspace.required().case
+        ):
             workspace.viewer.layers.selection.active = selected
     else:
         _update(layer, data, arguments)

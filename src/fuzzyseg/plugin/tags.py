@@ -27,10 +27,11 @@ class Role(Enum):
     TRUTH = auto()
     RESULT = auto()
     LABELS = auto()  # from a file, or drawn by the user
+    BRAIN = auto()  # a brain mask, which the user may mend and have the methods use
     AID = auto()  # shown for information, and never an input to anything
 
 
-_EDITABLE = (Role.TRUTH, Role.RESULT, Role.LABELS)
+_EDITABLE = (Role.TRUTH, Role.RESULT, Role.LABELS, Role.BRAIN)
 
 
 @dataclass(frozen=True)

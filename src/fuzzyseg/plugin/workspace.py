@@ -47,6 +47,7 @@ class Workspace(QObject):
         self.method = DEFAULT_METHOD
         self.fitted: set[tuple[str, object]] = set()  # (case key, settings tuned on that case)
         self._recipes: dict[str, Recipe] = {}
+        self._brain_masks: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self._current: str | None = None
         self._arrived = False  # the current case came with a new layer, and others still show
         self._hidden: weakref.WeakSet[Any] = weakref.WeakSet()  # when their case was left
@@ -77,7 +78,21 @@ class Workspace(QObject):
         self.recipe_changed.emit()
 
     def cases(self) -> list[OpenCase]:
-        return open_cases(self.viewer.layers) if self.viewer else []
+        cases = open_cases(self.viewer.layers) if self.viewer else []
+        for case in cases:
+            chosen = self._brain_masks.get(case.case.key)
+            case.brain = chosen if chosen is not None and chosen in self.viewer.layers else None
+        return cases
+
+    def use_brain_mask(self, layer: Any) -> None:
+        """For the layer's own case. None goes back to the automatic mask, for the current case."""
+        if layer is None:
+            self._brain_masks.pop(self.required().case.key, None)
+        else:
+            owner = next(case for case in self.cases() if case.owns(layer))
+            self._brain_masks[owner.case.key] = layer
+        self._pipeline = None
+        self.touch()
 
     def current(self) -> OpenCase | None:
         cases = self.cases()
@@ -156,7 +171,7 @@ class Workspace(QObject):
 
         `fresh` rereads the layers, whose voxels may have been changed in place.
         """
-        data = [layer.data for layer in case.images.values()]
+        data = [layer.data for layer in (*case.images.values(), case.brain) if layer is not None]
         if self._pipeline and not fresh:
             key, held, access = self._pipeline
             if key == case.case.key and list(map(id, held)) == list(map(id, data)):

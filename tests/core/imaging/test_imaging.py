@@ -74,3 +74,18 @@ def test_bounding_box_matches_scipy():
 def test_left_right_axis_is_found(small, axis):
     flair = small[0].sequences["flair"].swapaxes(2, axis)
     assert most_symmetric_axis(flair, flair > 0) == axis
+
+
+@pytest.mark.parametrize("shape", [(4, 6, 5), (24, 30, 23), (4, 30, 15), (12, 18, 15)])
+def test_resizing_averages_when_shrinking_and_interpolates_when_growing(shape):
+    image = np.random.default_rng(0).integers(1000, size=(12, 18, 15))
+    expected = image.astype(float)
+    for axis, side in enumerate(shape):
+        if side < image.shape[axis]:
+            expected = np.mean(np.split(expected, side, axis), axis + 1)
+            expected = np.moveaxis(expected, 0, axis)
+    factors = np.divide(shape, expected.shape)
+    expected = ndimage.zoom(expected, factors, order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(imaging.resize(image, shape), expected, rtol=1e-5)
+    box = np.s_[1:3, 2:, :4]
+    np.testing.assert_allclose(imaging.resize(image, shape, box), expected[box], rtol=1e-5)

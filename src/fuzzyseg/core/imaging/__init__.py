@@ -12,6 +12,7 @@ from fuzzyseg.core.imaging.morphology import (
     opening,
 )
 from fuzzyseg.core.imaging.quantiles import quantiles
+from fuzzyseg.core.imaging.resizing import resize
 
 __all__ = [
     "block_sums",
@@ -26,5 +27,6 @@ __all__ = [
     "opening",
     "paste",
     "quantiles",
+    "resize",
     "window_sum",
 ]

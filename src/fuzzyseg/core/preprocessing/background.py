@@ -84,11 +84,8 @@ def shows_more_than(image: Array, brain: Mask) -> bool:
     return bool(np.count_nonzero(outside & bright) > 0.05 * np.count_nonzero(inside))
 
 
-def with_gaps_filled(
-    image: Array, brain: Mask, background: float | None, own_brain: Mask | None
-) -> Array:
+def with_gaps_filled(image: Array, brain: Mask, known: Mask) -> Array:
     """Where a sequence ends short of the brain it shows typical tissue, whatever its background."""
-    known = differs(image, background) if own_brain is None else own_brain
     gaps = brain & ~known
     if not gaps.any():
         return image

@@ -1,9 +1,14 @@
 """Which voxels are brain, in scans with or without a skull."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.imaging import components, fill_holes, gaussian, quantiles
+from fuzzyseg.core.imaging import bounding_box, components, fill_holes, gaussian, paste, quantiles
+from fuzzyseg.core.network.heads import USUAL_LENGTH, brain_odds, picture_odds
+from fuzzyseg.core.network.inputs import head_box, relative
+from fuzzyseg.core.network.model import Model, shipped_model
 from fuzzyseg.core.preprocessing.background import (
     border,
     constant_background,
@@ -13,51 +18,112 @@ from fuzzyseg.core.preprocessing.background import (
     sparse_steps,
     without_halo,
 )
-from fuzzyseg.core.preprocessing.face import without_face
 from fuzzyseg.core.preprocessing.head import air_and_threshold
-from fuzzyseg.core.preprocessing.skull import Skull, trace_skull
-from fuzzyseg.core.progress import checkpoint
+from fuzzyseg.core.preprocessing.skull import axial_interior, trace_skull
 
 _SMALLEST_SIDE = 32  # pixels; in fewer, a skull cannot be told from the scalp
 _THINNEST_VOLUME = 40.0  # mm; a thinner slab is treated slice by slice
 # Sulci alone give a stripped brain a contrast of up to 0.2, and a sharp skull gives 0.4 or more.
 _SKULL_CONTRAST, _SKULL_CONTRAST_IF_MASKED, _SKULL_CONTRAST_IF_CROPPED = 0.22, 0.35, 0.15
+_GENEROUS = -0.5  # log odds; a little fluid or bone costs less than a cut tumour
+_LEAST_BRAIN, _NOTHING_TO_STRIP = 0.05, 0.8  # shares of the foreground that the network keeps
 
 
-def brain_mask(image: Array, spacing: Spacing | None = None) -> Mask:
+@dataclass(frozen=True)
+class _Guess:
+    """What rules alone make of an image. Unless they are sure, it has a `head` to look into."""
+
+    mask: Mask
+    head: Array | None = None  # with any frame, NaN or bright surround turned into air
+    has_skull: bool = False
+
+
+def brain_mask(image: Array, spacing: Spacing | None = None, model: Model | None = None) -> Mask:
     """The brain in a 2-D or 3-D image, tumours included.
 
-    In a skull-stripped image, that is all but the constant or NaN background. In a head, scalp,
-    skull and eyes are removed. Any other image gives its foreground, or else all of itself.
+    In a skull-stripped image, that is all but the constant or NaN background. In a head, a network
+    leaves out scalp, skull, eyes and neck. Any other image gives its foreground, or all of itself.
     """
+    return brain_in(image, spacing, model)[0]
+
+
+def brain_in(
+    image: Array, spacing: Spacing | None, model: Model | None = None
+) -> tuple[Mask, bool]:
+    """The brain mask, and False if the network was asked and saw no brain."""
+    if not image.size:
+        return np.zeros(image.shape, bool), True
+    stack, spacing, order = _as_stack(image, spacing)
+    guess = _by_rules(stack, spacing)
+    mask, share = guess.mask, 1.0
+    if guess.head is not None:
+        learned = _by_network(
+            model or shipped_model(), guess.head, spacing, guess.has_skull
+        ) & np.isfinite(stack)
+        share = np.count_nonzero(learned & mask) / (np.count_nonzero(mask) or 1)
+        if share > _LEAST_BRAIN and (guess.has_skull or share < _NOTHING_TO_STRIP):
+            mask = learned
+    mask = np.ascontiguousarray(mask.transpose(np.argsort(order))).reshape(image.shape)
+    return mask, bool(share > _LEAST_BRAIN)
+
+
+def stripped_brain(image: Array, spacing: Spacing) -> Mask | None:
+    """The brain if the image is plainly skull-stripped, which needs no network to tell."""
+    stack, spacing, order = _as_stack(image, spacing)
+    guess = _by_rules(stack, spacing)
+    mask = guess.mask.transpose(np.argsort(order)).reshape(image.shape)
+    return mask if guess.head is None else None
+
+
+def _as_stack(image: Array, spacing: Spacing | None) -> tuple[Array, Spacing, tuple[int, ...]]:
+    """Slices along the first axis, their spacing, and the order of axes that gives them."""
     spacing = spacing or (1.0,) * image.ndim
     if image.dtype == bool:
         image = image.view(np.uint8)
-    if not image.size:
-        return np.zeros(image.shape, bool)
     if image.ndim == 2:
-        return _find(image[None], (1.0, *spacing))[0]
-
+        return image[np.newaxis], (1.0, *spacing), (0, 1, 2)
     # Slices are axial, unless the volume is a thin slab in another plane.
     extents = np.multiply(image.shape, spacing)
     axis = int(extents.argmin()) if extents.min() < _THINNEST_VOLUME else 0
     order = (axis, *(other for other in range(3) if other != axis))
-    mask = _find(image.transpose(order), tuple(spacing[other] for other in order))
-    return np.ascontiguousarray(mask.transpose(np.argsort(order)))
+    return image.transpose(order), tuple(spacing[other] for other in order), order
 
 
-def _find(stack: Array, spacing: Spacing) -> Mask:
+def _by_network(model: Model, head: Array, spacing: Spacing, has_skull: bool) -> Mask:
+    if len(head) == 1 or len(head) * spacing[0] < _THINNEST_VOLUME:
+        return np.stack([_in_slice(model, image, spacing[1:], has_skull) for image in head])
+    return _solid(brain_odds(model, head, spacing) > _GENEROUS)
+
+
+def _in_slice(model: Model, image: Array, spacing: Spacing, has_skull: bool) -> Mask:
+    """A closed ring of bone bounds the brain more surely than the network does, but cuts masses."""
+    mass, brain = (odds > _GENEROUS for odds in picture_odds(model, image, spacing))
+    if has_skull:
+        box = head_box(image := relative(image))
+        inside = axial_interior(image[box], USUAL_LENGTH / max(image[box].shape))
+        brain = brain if inside is None else paste(inside, box, image.shape)
+    return _solid(brain | mass)
+
+
+def _solid(mask: Mask) -> Mask:
+    """Without specks and holes."""
+    box = bounding_box(mask)
+    labels, sizes = components(mask[box], diagonal=False)
+    return paste(fill_holes((sizes > 0.05 * sizes.max())[labels]), box, mask.shape)
+
+
+def _by_rules(stack: Array, spacing: Spacing) -> _Guess:
     sparse = sparse_copy(stack)
     background = constant_background(sparse)
     content = differs(sparse, background)
     if not content.any():
         mask = differs(stack, background)
-        return mask if mask.any() else np.isfinite(stack)
+        return _Guess(mask if mask.any() else np.isfinite(stack))
 
     dark, faint, low, high = quantiles(sparse[content], [0.01, 0.05, 0.2, 0.9])
     if background is not None and low < background < high and content.mean() < 0.9:
         # Only z-scoring puts the background amid the tissue, and only ringing amid a halo.
-        return _cut_out(stack, sparse, background, spacing)
+        return _Guess(_cut_out(stack, sparse, background, spacing))
     air = background if background is not None and background <= low else min(dark, 0.0)
 
     def readable(part: Array) -> Array:
@@ -73,14 +139,17 @@ def _find(stack: Array, spacing: Spacing) -> Mask:
     needed = _SKULL_CONTRAST_IF_MASKED if masked else _SKULL_CONTRAST
     if background is None and np.mean(border(sparse) > low) < 0.5:
         needed = _SKULL_CONTRAST_IF_CROPPED  # stripping would have left much more surround
-    if min(stack.shape[1:]) >= _SMALLEST_SIDE:
-        for index in _plain_slices(readable(sparse), len(stack)):
-            skull = trace_skull(readable(stack[index]))
-            if skull and skull.contrast > needed:
-                return _inside_skull(readable(stack), spacing, skull, index)
-    if background is not None:
-        return _cut_out(stack, sparse, background, spacing)
-    return _foreground(readable(stack)) & np.isfinite(stack)
+    is_large = min(stack.shape[1:]) >= _SMALLEST_SIDE
+    probed = _plain_slices(readable(sparse), len(stack)) if is_large else []
+    skulls = (trace_skull(readable(stack[index])) for index in probed)
+    has_skull = any(skull and skull.contrast > needed for skull in skulls)
+    if background is None or has_skull:
+        mask = _foreground(readable(stack)) & np.isfinite(stack)
+    else:
+        mask = _cut_out(stack, sparse, background, spacing)
+    # A crop from inside the brain has no surround, and nothing to strip.
+    is_sure = not has_skull and (masked or not is_large or mask.all())
+    return _Guess(mask, None if is_sure else readable(stack), has_skull)
 
 
 def _plain_slices(sparse: Array, count: int) -> list[int]:
@@ -111,18 +180,3 @@ def _foreground(stack: Array) -> Mask:
         return everything
     labels, sizes = components(fill_holes(tissue), diagonal=False)
     return (sizes >= 0.01 * sizes.max())[labels]
-
-
-def _inside_skull(stack: Array, spacing: Spacing, probed: Skull, at: int) -> Mask:
-    if len(stack) == 1:
-        return probed.interior(stack.shape[1:])[None]
-    inside = np.zeros(stack.shape, bool)
-    for index, image in enumerate(stack):
-        checkpoint()
-        if skull := trace_skull(image):
-            inside[index] = skull.interior(image.shape)
-    if len(stack) * spacing[0] < _THINNEST_VOLUME:
-        return inside
-    air = probed.head.air
-    level = quantiles(stack[at][inside[at]], [0.5])[0] - air
-    return without_face(np.clip((stack - air) / max(level, 1e-30), 0, 2), inside, spacing)

@@ -22,6 +22,7 @@ class Prepared:
     shape: tuple[int, ...]
     scan_shape: tuple[int, ...]
     oriented: bool  # whether the axes are known to run to inferior, posterior and left
+    flags: tuple[str, ...]  # doubts about the scan, whatever the method
 
     def uncrop(self, part: Array) -> Array:
         """Put an array shaped like `brain` back on the scan's grid."""

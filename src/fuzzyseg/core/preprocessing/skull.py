@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
+from fuzzyseg.core.imaging import gaussian
 from fuzzyseg.core.kernels import kernel
 from fuzzyseg.core.preprocessing.head import ANGLES, RAYS, Head, find_head
 
@@ -18,6 +19,7 @@ _USUAL_DEPTH = 0.2  # scalp and skull are seldom thicker
 _GREATEST_DEPTH = 0.26  # except behind the eyes
 _ORBIT_DEPTH = 0.55
 _BONE_MARGIN = 0.012  # from the floor of the valley to the brain
+_PLAIN_SKULL, _SYMMETRIC = 0.45, 0.83  # either shows that a picture is not sagittal
 _FRONT = np.clip((np.cos(ANGLES) - 0.5) / 0.2, 0, 1)[:, None]  # within about 50° of anterior
 
 # The cost of moving 0, 1, 2... depths between neighbouring rays. It grows only linearly in the
@@ -56,6 +58,19 @@ def trace_skull(image: Array) -> Skull | None:
         path = cheapest_loop(cost - np.cumsum(orbits, axis=1), _BENDING)
     valley = (scalp - rays)[np.arange(RAYS), path]
     return Skull(head, _DEPTHS[path], float(np.sort(valley)[RAYS * 3 // 10]))
+
+
+def axial_interior(image: Array, pixel_size: float) -> Mask | None:
+    """What the skull encloses, or None where that may take in the face, as in a sagittal picture.
+
+    The image is in relative intensities, 1 in typical tissue.
+    """
+    if (skull := trace_skull(image)) is None:
+        return None
+    smooth = gaussian(image.clip(0, 1.2), 3, (pixel_size, pixel_size))
+    symmetry = np.corrcoef(smooth.ravel(), smooth[:, ::-1].ravel())[0, 1]
+    is_axial = skull.contrast > _PLAIN_SKULL or symmetry > _SYMMETRIC
+    return skull.interior(image.shape) if is_axial else None
 
 
 def _cost(rays: Array, scalp: Array) -> Array:

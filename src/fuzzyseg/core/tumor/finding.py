@@ -1,7 +1,11 @@
 """What the tumour finders take and give."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.errors import InputError
@@ -30,6 +34,15 @@ class Finding:
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     clusters: Clusters | None = None
+
+    @classmethod
+    def nothing(
+        cls, shape: tuple[int, ...], has_parts: bool, notes: Iterable[str], flags: Iterable[str]
+    ) -> Self:
+        """`has_parts` says whether the sequences could have shown a core and an enhancing part."""
+        core, enhancing = (np.zeros(shape, bool) if has_parts else None for _ in range(2))
+        membership = partial(np.zeros, shape, np.float32)
+        return cls(np.zeros(shape, bool), core, enhancing, membership, tuple(notes), tuple(flags))
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,6 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.cases import read_scan
 from fuzzyseg.io.discovery import CaseFiles, find_cases
 from fuzzyseg.io.label_files import read_labels
-from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.plugin.layers import case_of, file_labels_layer
 from fuzzyseg.plugin.opening import Opened, open_case
 from fuzzyseg.plugin.tags import KEY, Role, is_edited, is_unsaved, tag_of
@@ -251,7 +250,7 @@ def _read(case: CaseFiles, folder: BatchFolder, method: str, resample: bool) -> 
         layer = file_labels_layer(
             read_labels(folder.mask(method, case)), method, Role.RESULT, owner
         )
-        layer[1]["metadata"][KEY].recipe = Recipe(**record.plan["recipe"])
+        layer[1]["metadata"][KEY].recipe = folder.recipe(record)
         layer[1]["visible"] = not corrections
         opened.layers.append(layer)
         opened.notes += [f"Check: {flag}" for flag in record.flags]

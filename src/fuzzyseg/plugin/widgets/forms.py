@@ -1,17 +1,19 @@
 """magicgui forms made from a settings class."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from magicgui import widgets as magic
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QAbstractSpinBox, QGridLayout, QLabel, QSizePolicy, QWidget
+from qtpy.QtWidgets import QAbstractSpinBox, QFileDialog, QGridLayout, QLabel, QSizePolicy, QWidget
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.settings import Description, Settings
 
 _MOST_DECIMALS = 8
+_BROWSE = "from a file…"
 
 
 class Form(QWidget):
@@ -56,14 +58,19 @@ class Form(QWidget):
             label = QLabel(f"{about.title} ({about.unit})" if about.unit else about.title)
             label.setToolTip(about.help)
             field = field_for(about)
-            field.changed.connect(lambda value, name=about.name: self._change(name, value))
+            field.changed.connect(lambda value, about=about: self._change(about, value))
             self._grid.addWidget(label, y, 0)
             self._grid.addWidget(field.native, y, 1)
             self.fields[about.name], self._labels[about.name] = field, label
 
-    def _change(self, name: str, value: object) -> None:
+    def _change(self, about: Description, value: object) -> None:
+        if about.files and value == _BROWSE:
+            value = QFileDialog.getOpenFileName(self, about.title, "", about.files)[0]
+            if not value:
+                self.show_settings(self.settings)
+                return
         try:
-            changed = self.settings.replace(**{name: value})
+            changed = self.settings.replace(**{about.name: value})
         except InputError as error:
             self.show_settings(self.settings)
             self.refused.emit(error)
@@ -74,7 +81,7 @@ class Form(QWidget):
 
 def field_for(about: Description) -> Any:
     if about.choices:
-        field = magic.ComboBox(choices=list(about.choices))
+        field = magic.ComboBox(choices=[*about.choices, *[_BROWSE] * bool(about.files)])
     elif about.kind is bool:
         field = magic.CheckBox(text="")
     else:
@@ -92,4 +99,6 @@ def set_value(field: Any, value: Any) -> None:
     if isinstance(field, magic.FloatSpinBox):
         digits = len(np.format_float_positional(value).partition(".")[2])
         field.native.setDecimals(min(max(digits, 3), _MOST_DECIMALS))
+    if isinstance(field, magic.ComboBox) and value not in field.choices:
+        field.set_choice(Path(value).name, value)  # a file that the user has chosen
     field.value = value

@@ -5,7 +5,7 @@ from fuzzyseg.core.progress import report
 from fuzzyseg.pipeline.prepare import prepare
 from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.plugin import display
-from fuzzyseg.plugin.layers import YELLOW, LayerData, image_layer
+from fuzzyseg.plugin.layers import LayerData, image_layer
 from fuzzyseg.plugin.tags import Role, Tag
 from fuzzyseg.plugin.widgets.forms import Form
 from fuzzyseg.plugin.widgets.page import Page
@@ -49,11 +49,7 @@ class PreprocessPage(Page):
             tag = Tag(Role.PROCESSED, case.case, scan.grid, sequence=sequence, preprocessing=steps)
             name = f"{SEQUENCE_TITLES[sequence]} preprocessed"
             report("Adding layers", 0.9, image_layer(image, name, tag))
-            if not steps.brain_mask:
-                return None
-            return display.mask_layer(
-                brain.view("uint8"), "brain mask", case.case, scan.grid, YELLOW
-            )
+            return display.brain_layer(brain, case.case, scan.grid) if steps.brain_mask else None
 
         def done(mask: LayerData | None) -> None:
             if mask:

@@ -16,6 +16,7 @@ from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.layers import GREEN, LayerData
 from fuzzyseg.plugin.tags import KEY, Role, tag_of
 from fuzzyseg.plugin.views import current_slice, go_to_tumor
+from fuzzyseg.plugin.widgets.brain import BrainRow
 from fuzzyseg.plugin.widgets.ica import IcaSection
 from fuzzyseg.plugin.widgets.page import Page
 from fuzzyseg.plugin.widgets.parts import checkbox, row
@@ -30,6 +31,9 @@ class SegmentPage(Page):
     def __init__(self, workspace: Workspace, method: str | None = None) -> None:
         super().__init__(workspace)
         self.editor = RecipeEditor(self, method)
+        self.brain = BrainRow(self)
+        rows = self.editor.layout()
+        rows.insertWidget(rows.indexOf(self.editor.basic), self.brain)
         self.ica = IcaSection(self)
         self.preview = checkbox("Live preview", "Outline the result on this slice as you edit.")
         self.clusters = checkbox("Cluster map", "Also add a layer of all the clusters.")

@@ -55,7 +55,6 @@ class TunePage(Page):
         )
         self.scope = Choice(
             "A folder is cross-validated by case; a single scan can only be fitted.",
-            {name: name for name in (VOLUME, SLICE, COHORT)},
         )
         self.optimizer = Choice("The search.", {"Genetic algorithm": "ga", "ICA": "ica"})
         self.truth_convention = convention_choice("truth")
@@ -99,6 +98,12 @@ class TunePage(Page):
     def refresh(self) -> None:
         super().refresh()
         self.method.select(self.workspace.method)
+        # Settings that are tuned on a slice must mean the same on the volume.
+        scopes = (VOLUME, SLICE, COHORT) if self.recipe.row.has_clusters else (VOLUME, COHORT)
+        if len(scopes) != self.scope.count():
+            chosen = self.scope.value
+            self.scope.offer((name, name) for name in scopes)
+            self.scope.select(chosen if chosen in scopes else VOLUME)
         offered = (
             self.workspace.method,
             list(space.searchable(self.recipe, self._ndim())),

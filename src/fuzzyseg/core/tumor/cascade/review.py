@@ -6,10 +6,15 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Mask
 from fuzzyseg.core.imaging import components, dilate
+from fuzzyseg.core.preprocessing.plausibility import NOT_A_HEAD
+from fuzzyseg.core.tumor.cascade.alignment import misaligned
 from fuzzyseg.core.tumor.cascade.grid import View
+from fuzzyseg.core.tumor.cascade.identity import is_featureless, misnamed
 from fuzzyseg.core.tumor.cascade.subdivide import Parts
 
-_TITLES = {"flair": "FLAIR", "t1": "T1", "t1ce": "T1ce", "t2": "T2", "image": "The image"}
+TITLES = {"flair": "FLAIR", "t1": "T1", "t1ce": "T1ce", "t2": "T2", "image": "The image"}
+ESTIMATED_CORE = "No enhancing rim outlines the core, so the core is only an estimate."
+_NEARLY = 0.7  # of the least contrast
 _FAINT = 2.5  # SD
 _LEAST_AGREEMENT = 0.8  # Dice of the first and the refined outline
 _LARGEST_SHARE = 0.25  # of the brain
@@ -19,12 +24,10 @@ _SMALLEST = 3.0  # mL
 
 def sequence_notes(given: Collection[str], usable: Collection[str]) -> list[str]:
     notes = [
-        f"{_TITLES[name]} is constant inside the brain, so it was not used."
+        f"{TITLES[name]} is constant inside the brain, so it was not used."
         for name in given
         if (name if name != "image" else "flair") not in usable
     ]
-    if "image" in given:
-        notes.append("The sequence is unknown, so the tumour was taken to be bright, as on FLAIR.")
     if "t1ce" not in usable:
         notes.append("Without T1ce, the core and the enhancing tumour were not computed.")
     elif "t1" not in usable:
@@ -32,11 +35,39 @@ def sequence_notes(given: Collection[str], usable: Collection[str]) -> list[str]
     return notes
 
 
+def sequence_flags(
+    view: View, tumor: Mask, given: Collection[str], suspected: Collection[str] = ()
+) -> list[str]:
+    """`suspected` are those of the `given` sequences that something else has found odd."""
+    if "image" in suspected or is_featureless(view):
+        return [NOT_A_HEAD]
+    flags = [
+        f"{TITLES[name]} lies about {shift:.0f} mm off {TITLES[next(iter(view.images))]}; "
+        "register the sequences first."
+        for name, shift in misaligned(view).items()
+    ]
+    odd = set() if "image" in given else misnamed(view, tumor) | set(suspected)
+    titles = [title for name, title in TITLES.items() if name in odd]
+    if len(titles) == 1:
+        flags.append(f"{titles[0]} does not look like that sequence; it may be misnamed.")
+    elif titles:
+        listed = f"{', '.join(titles[:-1])} and {titles[-1]}"
+        flags.append(f"{listed} do not look like those sequences; they may be swapped.")
+    if "flair" not in view.images:
+        flags.append("Without FLAIR, oedema is hard to tell from fluid and grey matter.")
+    return flags
+
+
+def near_miss_flags(contrast: float, least: float) -> list[str]:
+    """For an empty result. Both levels are in SD."""
+    if contrast < _NEARLY * least:
+        return []
+    return [f"One region fell just short of counting as a tumour ({contrast:.1f} SD)."]
+
+
 def outline_flags(view: View, first: Mask, tumor: Mask, contrast: float) -> list[str]:
     """`first` is the outline before it was refined, and `contrast` is in SD."""
     flags = []
-    if "flair" not in view.images:
-        flags.append("Without FLAIR, oedema is hard to tell from fluid and grey matter.")
     if contrast < _FAINT:
         flags.append(f"The region is faint ({contrast:.1f} SD), so it may be normal tissue.")
     size = np.count_nonzero(tumor)
@@ -51,7 +82,10 @@ def outline_flags(view: View, first: Mask, tumor: Mask, contrast: float) -> list
     return flags
 
 
+def part_notes(parts: Parts) -> list[str]:
+    lacks_uptake = parts.enhancing is not None and not parts.enhancing.any()
+    return ["The tumour does not enhance."] if lacks_uptake else []
+
+
 def part_flags(parts: Parts) -> list[str]:
-    if not parts.estimated:
-        return []
-    return ["No enhancing rim outlines the core, so the core is only an estimate."]
+    return [ESTIMATED_CORE] if parts.estimated else []

@@ -13,6 +13,7 @@ from fuzzyseg.core.tumor.picture.locate import Candidate, locate
 from fuzzyseg.core.tumor.picture.settings import PictureSettings
 from fuzzyseg.core.tumor.picture.standardize import Slice, standardize
 
+ONLY_THE_MASS = "One picture shows only the whole mass, not its core or enhancing part."
 _CLOSE_CALL = 1.4  # prominences within this factor of each other are not told apart reliably
 
 
@@ -26,14 +27,9 @@ def find_mass(
     least = settings.picture_prominence
     if not picture or not candidates or candidates[0].prominence < least:
         nearly = bool(candidates) and candidates[0].prominence > least / _CLOSE_CALL
-        return Finding(
-            np.zeros(image.shape, bool),
-            None,
-            None,
-            lambda: np.zeros(image.shape, np.float32),
-            notes=("Nothing stands out from the brain in this picture, so the mask is empty.",),
-            flags=("One region fell just short of counting as a mass.",) if nearly else (),
-        )
+        notes = ["Nothing stands out from the brain in this picture, so the mask is empty."]
+        flags = ["One region fell just short of counting as a mass."] if nearly else []
+        return Finding.nothing(image.shape, False, notes, flags)
 
     best, *others = candidates
     foci = [best] + [
@@ -50,7 +46,7 @@ def find_mass(
         None,
         None,
         lambda: membership,
-        notes=("One picture shows only the whole mass, not its core or enhancing part.",),
+        notes=(ONLY_THE_MASS,),
         flags=tuple(_doubts(picture, candidates, len(foci), least)),
     )
 

@@ -1,0 +1,1 @@
+"""Running the trained networks, with onnxruntime."""

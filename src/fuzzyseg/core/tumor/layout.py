@@ -1,0 +1,54 @@
+"""A prepared volume laid out as the automatic method needs it, and the way back."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.imaging.symmetry import most_symmetric_axis
+from fuzzyseg.core.preprocessing.prepared import Prepared
+from fuzzyseg.core.tumor.finding import Finding
+
+_THINNEST = 20.0  # mm
+
+
+class Layout:
+    """The last axis runs between left and right, which in a bare array it need not.
+
+    A slab of a few slices is continued by reflection, since the filters are wider than it.
+    """
+
+    def __init__(self, prepared: Prepared) -> None:
+        first = next(iter(prepared.images.values()))
+        self._shape = first.shape
+        self._across = across = (
+            2 if prepared.oriented else most_symmetric_axis(first, prepared.brain)
+        )
+        sides = zip(first.shape, prepared.spacing, strict=True)
+        self._margins = [max(math.ceil((_THINNEST / step - side) / 2), 0) for side, step in sides]
+        self.is_slab = any(self._margins)
+        spacing = list(prepared.spacing)
+        spacing[across], spacing[2] = spacing[2], spacing[across]
+        self.spacing = tuple(spacing)
+        self.images = {name: self._laid_out(image) for name, image in prepared.images.items()}
+        self.brain = self._laid_out(prepared.brain)
+        self.has_both_sides = not self._margins[across]
+
+    def restored(self, found: Finding) -> Finding:
+        return replace(
+            found,
+            whole=self._restored(found.whole),
+            core=None if found.core is None else self._restored(found.core),
+            enhancing=None if found.enhancing is None else self._restored(found.enhancing),
+            membership=lambda: self._restored(found.membership()),
+        )
+
+    def _laid_out(self, array: Array) -> Array:
+        if self.is_slab:
+            array = np.pad(array, [(margin, margin) for margin in self._margins], "symmetric")
+        return np.ascontiguousarray(array.swapaxes(self._across, 2))
+
+    def _restored(self, array: Array) -> Array:
+        own = (slice(at, at + side) for at, side in zip(self._margins, self._shape, strict=True))
+        return np.ascontiguousarray(array.swapaxes(self._across, 2)[tuple(own)])

@@ -1,0 +1,1 @@
+"""Making a model from labelled cases. Only this package needs torch."""

@@ -1,0 +1,108 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from files import write_case
+
+import fuzzyseg
+from fuzzyseg import InputError, Recipe
+from fuzzyseg.core.kernels import threads
+from fuzzyseg.core.network import model as models
+from fuzzyseg.core.network.model import SHIPPED_FILE, shipped_model
+from fuzzyseg.core.progress import Cancelled, reporting
+
+TINY = Path(__file__).parents[2] / "stored" / "2" / "tiny.onnx"
+
+
+def edited(change):
+    model = onnx.load(TINY)
+    change(model)
+    return model.SerializeToString()
+
+
+def with_facts(**facts):
+    return edited(lambda model: onnx.helper.set_model_props(model, facts))
+
+
+def test_the_shipped_weights_are_small_and_say_their_terms():
+    assert SHIPPED_FILE.stat().st_size < 10_000_000
+    assert "non-commercial" in shipped_model().metadata["terms"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (lambda: b"", "not a fuzzyseg model"),
+        (lambda: b"cos\nsystem\n(S'exit 1'\ntR.", "not a fuzzyseg model"),
+        (lambda: TINY.read_bytes()[:-2000], "not a fuzzyseg model"),
+        (with_facts, "not one that `fuzzyseg train` wrote"),
+        (lambda: with_facts(format="fuzzyseg-model", version="2"), "newer fuzzyseg"),
+        (lambda: edited(lambda model: model.graph.output.pop(0)), "damaged"),
+    ],
+    ids=["empty", "pickle", "cut short", "another tool's", "newer", "altered"],
+)
+def test_a_file_that_is_not_our_model_is_named(tmp_path, command, case_folder, content, cause):
+    (path := tmp_path / "mine.onnx").write_bytes(content())
+    output = tmp_path / "out.nii.gz"
+    status, _, errors = command("segment", case_folder, "-o", output, "--set", f"model={path}")
+    assert (status, "mine.onnx" in errors, cause in errors) == (1, True, True), errors
+    assert not output.exists()
+
+
+def test_a_missing_or_huge_file_is_refused(tmp_path):
+    with pytest.raises(InputError, match="cannot be opened"):
+        Recipe.of(model=tmp_path / "absent.onnx")
+    with (tmp_path / "huge.onnx").open("wb") as file:
+        file.truncate(models.MOST_BYTES + 1)
+    with pytest.raises(InputError, match="limit"):
+        Recipe.of(model=tmp_path / "huge.onnx")
+
+
+def test_a_recipe_moves_with_its_model_and_notices_a_changed_one(tmp_path, small):
+    (tmp_path / "here").mkdir()
+    recipe = Recipe.of(model=shutil.copy(TINY, tmp_path / "here" / "mine.onnx"))
+    fuzzyseg.save_recipe(recipe, tmp_path / "here" / "recipe.json")
+    there = (tmp_path / "here").rename(tmp_path / "there")
+    assert json.loads((there / "recipe.json").read_text())["settings"]["model"] == "mine.onnx"
+    shutil.copy(SHIPPED_FILE, there / "mine.onnx")
+    moved = fuzzyseg.load_recipe(there / "recipe.json")
+    with pytest.raises(InputError, match="not the model that this recipe was made with"):
+        fuzzyseg.segment(small[0], moved.with_settings(certainty=0.4))
+    renewed = fuzzyseg.segment(small[0], moved, model=there / "mine.onnx")
+    np.testing.assert_array_equal(renewed.labels, fuzzyseg.segment(small[0]).labels)
+
+
+def test_a_batch_runs_again_when_the_model_changes(tmp_path, command, small):
+    write_case(tmp_path / "in" / "p1", small[0])
+    record, digests = tmp_path / "out" / ".records" / "auto" / "p1.json", []
+    for source in (TINY, SHIPPED_FILE):
+        recipe = Recipe.of(model=shutil.copy(source, tmp_path / "mine.onnx"))
+        fuzzyseg.save_recipe(recipe, tmp_path / "auto.json")
+        options = "-o", tmp_path / "out", "--recipe", tmp_path / "auto.json", "--workers", 1
+        assert command("batch", tmp_path / "in", *options)[0] == 0
+        digests.append(json.loads(record.read_text())["plan"]["recipe"]["settings"]["model_sha256"])
+    assert digests == [models.read_model(TINY).digest, shipped_model().digest]
+
+
+def test_threads_change_nothing_and_a_mirror_image_gives_the_mirrored_answer():
+    inputs = np.random.default_rng(0).random((6, 21, 30, 19), np.float32)
+    answers = []
+    for count, step in ((1, 1), (4, 1), (2, -1)):
+        with threads(count):
+            answers.append(
+                shipped_model().run("tumor", inputs[..., ::step])[0][::step, ..., ::step]
+            )
+    assert answers[0].shape == (2, 3, 21, 30, 19)
+    np.testing.assert_array_equal(answers[0], answers[1])
+    np.testing.assert_array_equal(answers[0], answers[2])
+
+
+def test_cancel_acts_while_the_network_runs():
+    def cancel(_):
+        raise Cancelled
+
+    with reporting(cancel), pytest.raises(Cancelled):
+        shipped_model().run("tumor", np.zeros((6, 96, 96, 96), np.float32))

@@ -1,0 +1,237 @@
+"""`auto` with its network, on phantoms that it was not trained on."""
+
+from functools import cache
+from itertools import combinations, permutations
+
+import numpy as np
+import pytest
+from files import SEQUENCES, nifti, save, voxels, with_skull
+
+import fuzzyseg
+from fuzzyseg import Recipe, Scan
+from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.core.tumor.learned.lesions import choose_lesions
+from fuzzyseg.core.tumor.learned.review import lesion_flags
+from fuzzyseg.core.tumor.learned.settings import LearnedSettings
+from fuzzyseg.methods import METHODS
+from fuzzyseg.pipeline.run import Pipeline
+from fuzzyseg.tuning.space import searchable
+
+STEP = 2.5
+SPACING = (STEP,) * 3
+
+
+@cache
+def phantom(variant="glioma"):
+    return fuzzyseg.phantom(variant, voxel_size=STEP)
+
+
+def auto(spacing=SPACING, **changed):
+    return fuzzyseg.auto(**(phantom()[0].sequences | changed), spacing=spacing)
+
+
+def flags(result):
+    return " ".join(result.flags)
+
+
+def test_a_plain_glioma_is_found_without_doubts():
+    scan, truth = phantom()
+    result = fuzzyseg.segment(scan)
+    assert min(row["dice"] for row in fuzzyseg.score(result, truth).values()) > 0.88
+    assert result.flags == result.notes == ()
+    membership = result.membership()
+    np.testing.assert_array_equal(membership > 0.5, result.labels > 0)
+    assert ((membership > 0.1) & (membership < 0.9)).any()
+
+
+@pytest.mark.parametrize(
+    "names", [c for n in (1, 2, 3) for c in combinations(SEQUENCES, n)], ids=str
+)
+def test_any_sequences_will_do(names):
+    scan, truth = phantom()
+    result = fuzzyseg.segment(scan, Recipe.of().replace(sequences=names))
+    only_core = "t1ce" in names and not {"flair", "t2"} & set(names)
+    expected = truth.labels % 2 == 1 if only_core else truth.labels > 0
+    assert dice(result.labels > 0, expected) > (0.88 if "flair" in names else 0.7)
+    assert any("not its oedema" in note for note in result.notes) == only_core
+    assert (result.convention.name == "binary") == ("t1ce" not in names)
+
+
+def test_oedema_can_be_estimated_from_t1ce():
+    scan, truth = phantom()
+    result = fuzzyseg.auto(t1ce=scan.sequences["t1ce"], spacing=SPACING, estimate_edema=True)
+    assert dice(result.labels > 0, truth.labels > 0) > 0.7
+
+
+def test_a_healthy_brain_gives_nothing_and_no_flag():
+    result = fuzzyseg.segment(phantom("healthy")[0])
+    assert (result.labels.any(), result.flags, result.convention.name) == (False, (), "brats2023")
+
+
+def test_a_tumour_that_does_not_enhance_gets_no_speck():
+    result = fuzzyseg.segment(phantom("non-enhancing")[0])
+    assert result.sizes["ET"] == 0 < result.sizes["TC"]
+    assert "only an estimate" in flags(result)
+
+
+@pytest.mark.parametrize("order", list(permutations(range(3))), ids=str)
+def test_the_order_of_axes_hardly_matters(order):
+    scan, truth = phantom()
+    flair = scan.sequences["flair"][::2].transpose(order)
+    result = fuzzyseg.auto(flair=flair, spacing=tuple(np.take((5, STEP, STEP), order)))
+    assert dice(result.labels > 0, truth.labels[::2].transpose(order) > 0) > 0.88
+
+
+def test_threads_scale_and_background_change_nothing():
+    with fuzzyseg.threads(1):
+        expected = auto().labels
+    moved = {
+        n: np.where(a > 0, a * 4.0 - 2000.5, np.nan) for n, a in phantom()[0].sequences.items()
+    }
+    with fuzzyseg.threads(3):
+        np.testing.assert_array_equal(auto().labels, expected)
+        assert (auto(**moved).labels != expected).sum() < 5
+
+
+@pytest.mark.parametrize("name", searchable(Recipe.of(), 3))
+def test_reused_stages_follow_every_setting_that_is_tuned(name):
+    pipeline, recipe = Pipeline(phantom()[0]), Recipe.of()
+    pipeline.run(recipe)
+    changed = recipe.with_settings(**{name: searchable(recipe, 3)[name].high})
+    expected = fuzzyseg.segment(phantom()[0], changed).membership()
+    np.testing.assert_array_equal(pipeline.run(changed).membership(), expected)
+
+
+def test_the_clustering_step_moves_the_edges():
+    results = [fuzzyseg.segment(phantom()[0], clustering=name) for name in ("fcm", "kifcm")]
+    assert not np.array_equal(*(each.membership() for each in results))
+
+
+# ---- Heads
+
+
+@cache
+def frontal_head():
+    """A bright mass that reaches the surface behind the forehead."""
+    scan, truth = phantom("healthy")
+    flair = scan.sequences["flair"].copy()
+    z, y, x = np.ix_(*((np.arange(side) - side / 2) * STEP for side in flair.shape))
+    mass = ((z + 15) ** 2 + (y + 58) ** 2 + (x - 20) ** 2 < 24**2) & (flair > 0)
+    flair[mass] = np.random.default_rng(0).normal(1000, 25, mass.sum())
+    labels = type(truth)(mass, truth.grid, "mass", ())
+    return with_skull(Scan.from_arrays(SPACING, flair=flair), labels)
+
+
+@pytest.mark.parametrize("name", SEQUENCES)
+def test_the_brain_mask_of_any_sequence_keeps_the_tumour_and_drops_the_scalp(name):
+    heads, brain, scalp, labels = with_skull(*phantom())
+    mask = fuzzyseg.brain_mask(Scan.from_arrays(SPACING, **{name: heads[name]}))
+    assert (mask.dtype, mask.shape) == (bool, brain.shape)
+    assert mask[labels > 0].mean() > 0.99
+    assert dice(mask, brain) > 0.93
+    assert mask[scalp].mean() < 0.01
+
+
+@pytest.mark.parametrize("method", ["auto", "fcm"])
+def test_a_bright_mass_at_the_surface_is_not_taken_for_the_face(method):
+    heads, _, _, mass = frontal_head()
+    result = fuzzyseg.segment(Scan.from_arrays(SPACING, **heads), method)
+    assert dice(result.labels > 0, mass) > 0.85
+
+
+def test_a_skull_hardly_changes_the_result():
+    heads, _, _, labels = with_skull(*phantom())
+    result = fuzzyseg.auto(**heads, spacing=SPACING)
+    assert dice(result.labels > 0, labels > 0) > 0.88
+    assert dice(result.labels == 3, labels == 3) > 0.85
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_stays_inside_the_users_own_mask(method):
+    scan, truth = phantom()
+    mask = scan.sequences["flair"] > 0
+    mask[:, np.argwhere(truth.labels)[:, 1].max() - 6 :] = False
+    labels = fuzzyseg.segment(scan, method, brain_mask=mask).labels
+    assert not labels[~mask].any()
+    assert dice(labels > 0, mask & (truth.labels > 0)) > 0.7
+
+
+def test_a_mask_file_on_the_command_line(command, case_folder, tmp_path, small):
+    scan, truth = small
+    mask = (scan.sequences["flair"] > 0) & (truth.labels != 1)
+    path = save(nifti(mask.astype(np.uint8), scan.grid), tmp_path / "brain.nii.gz")
+    assert command("segment", case_folder, "-o", tmp_path / "a.nii", "--brain-mask", path)[0] == 0
+    assert voxels(tmp_path / "a.nii")[voxels(path) > 0].any()
+    assert not voxels(tmp_path / "a.nii")[voxels(path) == 0].any()
+    assert "inputs" in command("segment", case_folder, "-o", path, "--brain-mask", path)[2]
+    save(nifti(mask[1:].astype(np.uint8), scan.grid), path)
+    assert "different grids" in command("segment", case_folder, "-o", "b", "--brain-mask", path)[2]
+    with pytest.raises(fuzzyseg.InputError, match="brain mask has shape"):
+        fuzzyseg.segment(scan, brain_mask=mask.T)
+
+
+# ---- Flags
+
+
+@pytest.mark.parametrize(("one", "other"), [("flair", "t1"), ("t2", "t1"), ("flair", "t1ce")])
+def test_swapped_sequences_are_flagged(one, other):
+    sequences = phantom()[0].sequences
+    assert "not look like" in flags(auto(**{one: sequences[other], other: sequences[one]}))
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_shifted_sequence_is_flagged(axis):
+    assert "T1ce lies about" in flags(auto(t1ce=np.roll(phantom()[0].sequences["t1ce"], 3, axis)))
+
+
+def test_a_sequence_that_stops_short_is_flagged():
+    sequences = phantom()[0].sequences
+    lower = np.arange(len(sequences["flair"]))[:, None, None] > 24
+    assert "FLAIR covers only part" in flags(auto(flair=sequences["flair"] * lower))
+    assert "FLAIR covers only part" in flags(auto(**{n: a[25:] for n, a in sequences.items()}))
+    assert "T2 shows only" in flags(auto(t2=sequences["t2"] * lower))
+
+
+@pytest.mark.parametrize("model", ["shipped", "none"])
+@pytest.mark.parametrize("factor", [1e-3, 1e-2, 1e3])
+def test_an_absurd_voxel_size_is_flagged_and_does_no_harm(factor, model):
+    scan, truth = phantom()
+    result = fuzzyseg.auto(**scan.sequences, spacing=(STEP * factor,) * 3, model=model)
+    assert "a voxel measures" in flags(result)
+    assert dice(result.labels > 0, truth.labels > 0) > 0.85
+
+
+@pytest.mark.parametrize("spacing", [(1, STEP, STEP), (5, 5, 5)])
+def test_an_unusual_brain_size_is_flagged(spacing):
+    assert "not a usual size" in flags(auto(spacing))
+
+
+@pytest.mark.parametrize("noise", [0, 15])
+@pytest.mark.parametrize("radii", [(400, 110, 160), (60, 80, 65)], ids=["trunk", "ball"])
+def test_what_is_not_a_head_is_flagged(radii, noise):
+    z, y, x = np.ogrid[-120:120:4.0, -120:120:4.0, -170:170:4.0]
+    body = 300.0 * ((z / radii[0]) ** 2 + (y / radii[1]) ** 2 + (x / radii[2]) ** 2 < 1)
+    body += 400 * (z**2 + y**2 + (x - 30) ** 2 < 25**2)
+    body = np.abs(body + np.random.default_rng(0).normal(0, noise, body.shape))
+    result = fuzzyseg.auto(body, spacing=(4, 4, 4))
+    assert any(words in flags(result) for words in ("not look like", "whole head", "part of the"))
+
+
+def test_lesions_are_kept_dropped_and_flagged_by_certainty_and_second_opinion():
+    odds, second = np.full((30, 60, 30), -9, np.float32), np.zeros((30, 60, 30), np.float32)
+    sure, faint = np.s_[5:20, 5:20, 5:20], np.s_[5:13, 40:48, 5:13]
+
+    def review():
+        lesions = choose_lesions(odds, second, (2, 2, 2), 1, LearnedSettings())
+        return lesions.kept, " ".join(lesion_flags(lesions, second.sum() * 0.008, "mL"))
+
+    odds[faint] = 0.5
+    assert review() == ([], "A doubtful focus of 4.1 mL was left out.")
+    odds[sure], odds[faint] = 5, 1.5
+    assert "disagree" in review()[1]
+    second[sure] = 1
+    assert review() == ([27], "A doubtful focus of 4.1 mL was left out.")
+    second[faint] = 1
+    assert review()[0] == pytest.approx([27, 4.096])
+    odds[:] = -9
+    assert "training-free method marks 31.1 mL" in review()[1]

@@ -1,0 +1,53 @@
+import subprocess
+import sys
+
+import pytest
+
+from fuzzyseg.io.names import person_in
+from fuzzyseg.training.split import set_aside
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "other"),
+    [
+        ("p1-visit1", "p1-visit2", "p2-visit1"),
+        ("sub-01_ses-pre", "sub-01_ses-2", "sub-02_ses-pre"),
+        ("BraTS-GLI-00001-000", "BraTS-GLI-00001-101", "BraTS-GLI-00002-000"),
+        ("UPENN-GBM-00002_11", "UPENN-GBM-00002_21", "UPENN-GBM-00003_11"),
+        ("Patient-001_week-000", "Patient-001_week-044", "Patient-002_week-000"),
+        ("p7_2020-01-31", "P7_20210405", "p8_2020-01-31"),
+        ("TCGA_CS_4941_19960909_13", "TCGA_CS_4941_19960909_15", "TCGA_CS_4942_19970222_13"),
+        ("ann_baseline", "ann_followup", "ann_fuller"),
+    ],
+)
+def test_visits_of_one_person_share_a_name(first, second, other):
+    assert person_in(first) == person_in(second) != person_in(other)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_visits_and_copies_stay_on_one_side(seed):
+    names = ["a_visit1", "b", "a_visit2", "copy", "c", "d", "e"]
+    aside = set_aside(names, [1, 2, 3, 3, 4, 5, 6], 0.4, seed)
+    assert len({0, 2, 3} & set(aside)) in (0, 3)
+    assert len(aside) in (2, 4)
+
+
+def test_someone_is_always_left_to_train_on():
+    assert set_aside(["a_visit1", "a_visit2"], [1, 2], 0.9, 0) == []
+    assert len(set_aside(["a", "b"], [1, 2], 0.01, 0)) == 1
+    assert set_aside(["a", "b"], [1, 2], 0, 0) == []
+
+
+WITHOUT_TORCH = """
+import sys
+sys.modules["torch"] = sys.modules["onnx"] = None
+from fuzzyseg.cli import main
+assert main(["segment", sys.argv[1], "-o", "out.nii.gz"]) == 0
+sys.exit(main(["train", sys.argv[1], "-o", "model.onnx"]))
+"""
+
+
+def test_without_torch_segmenting_works_and_training_says_what_to_install(case_folder, tmp_path):
+    arguments = [sys.executable, "-c", WITHOUT_TORCH, case_folder]
+    done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "`train` extra" in done.stderr) == (1, True), done.stderr

@@ -1,4 +1,4 @@
-"""The volume tables of docs/accuracy.md: python benchmarks/accuracy.py [--tuning]"""
+"""The papers' methods in docs/accuracy.md: python benchmarks/accuracy.py [--tuning]"""
 
 import sys
 from functools import partial
@@ -14,16 +14,6 @@ from fuzzyseg.methods import METHODS
 from fuzzyseg.tuning.search import COHORT_BUDGET, COHORT_FOLDS, optimizer_named, tune
 
 
-def automatic(files):
-    scan, truth = read(files)
-    result = fuzzyseg.segment(scan)
-    scores = fuzzyseg.score(result, truth)
-    alone = fuzzyseg.segment(scan, Recipe.of().replace(sequences=("flair",)))
-    figures = [row["dice"] for row in scores.values()]
-    figures += [scores["WT"]["lesion_dice"], dice(alone.labels > 0, truth.labels > 0)]
-    return [*figures, scores["WT"]["hd95"]], bool(result.flags)
-
-
 def clustering(files):
     scan, truth = read(files)
     tumor, plain = truth.labels > 0, fuzzyseg.segment(scan, "fcm").labels > 0
@@ -37,29 +27,17 @@ def clustering(files):
 
 def tuning():
     loaders, rows = [partial(read, files) for files in development(brats_files())], []
-    for name in ("auto", "fcm", "fcm-m2"):
+    # The shipped model has learned from these cases, so no fold of them would be new to it.
+    recipes = {"auto`, `model=none": Recipe.of(model="none")}
+    for name, recipe in (recipes | {name: Recipe.of(name) for name in ("fcm", "fcm-m2")}).items():
         search = optimizer_named("ga", *COHORT_BUDGET)
-        tuned = tune(loaders, Recipe.of(name), search, folds=COHORT_FOLDS)
+        tuned = tune(loaders, recipe, search, folds=COHORT_FOLDS)
         rows.append((f"`{name}`", tuned.default, tuned.fitted, tuned.held_out))
     publish("accuracy.md", "tuning", table(("Method", "Default", "Fitted", "Held out"), rows))
 
 
 def main():
     cases = brats_files()
-    figures, flagged = zip(*in_parallel(automatic, cases), strict=True)
-    titles = ("WT", "TC", "ET", "Lesion-wise WT", "WT, FLAIR alone", "WT HD95 (mm)")
-
-    def cells(values):
-        return *values[:-1], f"{values[-1]:.1f}"
-
-    rows = [(f"{k} ({len(v)})", *cells(np.mean(v, axis=0))) for k, v in groups(figures).items()]
-    publish("accuracy.md", "auto", table(("Cases", *titles), rows))
-    rows = [
-        (case.case_id, "" if case in development(cases) else "yes", *cells(row), "yes" * flag)
-        for case, row, flag in zip(cases, figures, flagged, strict=True)
-    ]
-    publish("accuracy.md", "cases", table(("Case", "Set aside", *titles, "Flagged"), rows))
-
     means = [np.mean(some, axis=0) for some in groups(in_parallel(clustering, cases)).values()]
     rows = [
         (f"`{name}`", *(each[index, 0] for each in means), *means[-1][index, 1:])

@@ -1,4 +1,4 @@
-"""The tables of docs/auto.md, on the development cases: python benchmarks/cascade.py"""
+"""The tables of docs/cascade.md, on the development cases: python benchmarks/cascade.py"""
 
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -148,7 +148,7 @@ def ablation(cases):
             alone = [mean_scores(some, names=FLAIR, **settings)[0] for some in (cases, faint)]
             rows.append((title, *mean_scores(cases, **settings), *alone))
     titles = ("Left out", *COLUMNS, "WT, FLAIR alone", "WT, FLAIR alone at half contrast")
-    publish("auto.md", "ablation", table(titles, rows))
+    publish("cascade.md", "ablation", table(titles, rows))
 
 
 def sequences(cases):
@@ -156,23 +156,25 @@ def sequences(cases):
     for names in ("flair t1ce", "flair t2", "flair", "t1 t1ce t2", "t1 t2", "t2", "t1ce", "t1"):
         title = ", ".join(SEQUENCE_TITLES[name] for name in names.split())
         rows.append((title, *mean_scores(cases, names=names.split())))
-    publish("auto.md", "sequences", table(("Sequences", *COLUMNS), rows))
+    publish("cascade.md", "sequences", table(("Sequences", *COLUMNS), rows))
+
+
+CHANGES = {
+    "Z-scored": lambda case: case.changed(lambda image: (image - image.mean()) / image.std()),
+    "Left and right swapped": flipped,
+    "5 mm slices": thick,
+    "Noise, 10% of the median": lambda case: noisy(case, 0.1),
+    "Noise, 25% of the median": lambda case: noisy(case, 0.25),
+    "Bias field, ×0.67 to ×1 from side to side": shaded,
+    "Tumour at half contrast": faded,
+}
 
 
 def robustness(cases):
-    changes = {
-        "Z-scored": lambda case: case.changed(lambda image: (image - image.mean()) / image.std()),
-        "Left and right swapped": flipped,
-        "5 mm slices": thick,
-        "Noise, 10% of the median": lambda case: noisy(case, 0.1),
-        "Noise, 25% of the median": lambda case: noisy(case, 0.25),
-        "Bias field, ×0.67 to ×1 from side to side": shaded,
-        "Tumour at half contrast": faded,
-    }
-    rows = [(title, *mean_scores(cases, change)) for title, change in changes.items()]
+    rows = [(title, *mean_scores(cases, change)) for title, change in CHANGES.items()]
     for method in list(METHODS)[1:]:
         rows.append((f"Clustering step `{method}`", *mean_scores(cases, method=method)))
-    publish("auto.md", "robustness", table(("Change", *COLUMNS), rows))
+    publish("cascade.md", "robustness", table(("Change", *COLUMNS), rows))
 
 
 def tumor_free(cases):
@@ -187,7 +189,7 @@ def tumor_free(cases):
         empty = [sum(not c.segment(names).whole.any() for c in some) for names in (ALL, FLAIR)]
         rows.append((title, *(f"{count} of {len(some)}" for count in empty)))
     titles = ("Tumour-free brain", "Empty, four sequences", "Empty, FLAIR alone")
-    publish("auto.md", "tumor-free", table(titles, rows))
+    publish("cascade.md", "tumor-free", table(titles, rows))
 
 
 def main():

@@ -58,7 +58,8 @@ def simulate(pipeline, recipe, truth):
 
 
 def starts(scan, truth):
-    pipeline, auto = Pipeline(scan), Recipe.of("auto")
+    # The shipped model has learned from these cases, so its results would leave too little to mend.
+    pipeline, auto = Pipeline(scan), Recipe.of("auto", model="none")
     recipes = {"`auto`": auto, "nothing": auto.with_choices(scan, from_nothing=True)}
     if "flair" in scan.sequences:
         recipes["`auto` on FLAIR alone"] = auto.replace(sequences=("flair",))

@@ -16,7 +16,10 @@ from fuzzyseg.core.tumor.picture import locate, run
 COLUMNS = ("Mean Dice, outlined", "Non-empty, with tumour", "Empty, without")
 
 
-def segment(image, recipe="auto", **settings):
+TRAINING_FREE = fuzzyseg.Recipe.of("auto", model="none")
+
+
+def segment(image, recipe=TRAINING_FREE, **settings):
     return fuzzyseg.segment(fuzzyseg.Scan.from_arrays(image=image), recipe, **settings)
 
 
@@ -29,10 +32,10 @@ def cells(pictures, **options):
 
 
 def ablation(pictures):
-    whole_image = fuzzyseg.Recipe.of("auto").preprocessing.replace(brain_mask=False)
+    whole_image = TRAINING_FREE.preprocessing.replace(brain_mask=False)
     without = {
         "Nothing": {},
-        "Brain mask": {"recipe": fuzzyseg.Recipe.of("auto").replace(preprocessing=whole_image)},
+        "Brain mask": {"recipe": TRAINING_FREE.replace(preprocessing=whole_image)},
         "Filling of rings": patch.object(locate, "fill_holes", lambda mask: mask),
         "Partly dark candidates": patch.object(locate, "_mixed", lambda *_: []),
         "Least thickness": {"picture_thickness": 0},
@@ -83,7 +86,7 @@ def main():
     folders = [outlined_pictures(), *plain]
     rows = [(name, *cells([groups(some)[name] for some in folders])) for name in groups(())]
     rows.append(("All, with `fcm` instead", *cells(folders, recipe="fcm")))
-    publish("accuracy.md", "pictures", table(("Pictures", *COLUMNS), rows))
+    publish("pictures.md", "pictures", table(("Pictures", *COLUMNS), rows))
     for section in (ablation, variations):
         section([development(some) for some in folders])
 

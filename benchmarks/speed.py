@@ -89,7 +89,7 @@ def methods():
     ):
 
         def search(recipe, ranges=ranges):
-            arguments = recipe, Genetic(), ranges(recipe.settings, 3)
+            arguments = recipe, Genetic(), ranges(recipe, 3)
             return seconds(lambda: tune([lambda: (scan, truth)], *arguments), 1, warm=False)
 
         slowest = max(search(start(f"fcm-m{number}")) for number in (1, 2, 3))
@@ -113,7 +113,7 @@ def auto():
         scores.append(seconds(lambda r=result, t=truth: fuzzyseg.score(r, t), 1, warm=not scores))
         clicks += simulate(Pipeline(scan), Recipe.of(), truth.labels > 0).seconds
     for title, times, divisor in (
-        ("`auto`, four sequences in memory to labels", runs, 25),
+        ("`auto`, four sequences in memory to labels", runs, 30),
         ("A click", clicks, 120),
         ("All scores of three regions, lesion-wise too", scores, 70),
     ):

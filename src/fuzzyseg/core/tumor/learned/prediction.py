@@ -53,7 +53,7 @@ def predict(
     for name, image in even.items():
         inputs[SLOTS.index(name)] = relative(image, inside)
     odds, unlike = (each.mean(axis=0) for each in model.run("tumor", inputs))
-    name = next(iter(even), None)
+    name = next(iter(even), "")
     if name and (name == "flair" or len(even) == 1) and shows_more_than(sequences[name], brain):
         if len(even) > 1:
             # A head's sequences are seldom registered, so FLAIR alone outlines the whole tumour.

@@ -11,12 +11,12 @@ from fuzzyseg.core.evaluation.lesions import lesion_scores
 from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.imaging import bounding_box, dilate, gaussian
 from fuzzyseg.core.kernels import in_parallel
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.tumor.cascade import CascadeSettings, delineate, find_tumor, regions, run
 from fuzzyseg.core.tumor.cascade.grid import coarsen
 from fuzzyseg.core.tumor.cascade.standardize import fit_baseline
 from fuzzyseg.core.tumor.cascade.symmetry import fit_midplane, reflect
 from fuzzyseg.methods import METHODS
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 
 MM = (1.0, 1.0, 1.0)
 ALL, FLAIR = ("flair", "t1", "t1ce", "t2"), ("flair",)
@@ -43,11 +43,14 @@ class Case:
 
     def scores(self, **options):
         found, whole = self.segment(**options), self.truth > 0
-        box = bounding_box(found.whole | whole, 3)
-        lesions = lesion_scores(found.whole[box], whole[box], self.spacing)
-        row = [dice(found.whole, whole), lesions["lesion_dice"], np.nan, np.nan]
-        if found.core is not None:
-            row[2:] = dice(found.core, self.truth % 2 == 1), dice(found.enhancing, self.truth == 3)
+        box = bounding_box(found.tumor | whole, 3)
+        lesions = lesion_scores(found.tumor[box], whole[box], self.spacing)
+        row = [dice(found.tumor, whole), lesions["lesion_dice"], np.nan, np.nan]
+        if "TC" in found.regions:
+            row[2:] = (
+                dice(found.regions["TC"], self.truth % 2 == 1),
+                dice(found.regions["ET"], self.truth == 3),
+            )
         return row
 
 
@@ -186,7 +189,7 @@ def tumor_free(cases):
     }
     rows = []
     for title, some in brains.items():
-        empty = [sum(not c.segment(names).whole.any() for c in some) for names in (ALL, FLAIR)]
+        empty = [sum(not c.segment(names).tumor.any() for c in some) for names in (ALL, FLAIR)]
         rows.append((title, *(f"{count} of {len(some)}" for count in empty)))
     titles = ("Tumour-free brain", "Empty, four sequences", "Empty, FLAIR alone")
     publish("cascade.md", "tumor-free", table(titles, rows))

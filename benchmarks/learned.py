@@ -19,10 +19,10 @@ from fuzzyseg import Recipe, Scan
 from fuzzyseg.core.conventions import BRATS2023
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.preprocessing.brain_mask import brain_mask
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.run import Pipeline
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.pipeline.scoring import dice_by_region
 
 

@@ -18,7 +18,7 @@ from qtpy.QtWidgets import QApplication
 from timing import duration, megabytes, plain, seconds, timed
 
 import fuzzyseg
-from fuzzyseg.core.conventions import Tissue
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.methods import METHODS
 from fuzzyseg.plugin.cases import geometry
 from fuzzyseg.plugin.docks import PAGES, Panel

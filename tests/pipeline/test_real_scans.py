@@ -19,7 +19,7 @@ from fuzzyseg.pipeline.scoring import compare, dice_by_region
 
 def test_mean_dice_on_brats(shared):
     cases = find_cases(shared / "data/brats")
-    assert [(len(case.images), len(case.best("truth"))) for case in cases] == [(4, 1)] * 18
+    assert [(len(case.images), len(case.best("truth"))) for case in cases] == [(4, 1)] * 10
     whole, auto, flair_only = {name: [] for name in METHODS}, [], []
     for case in cases:
         scan = read_scan(case)

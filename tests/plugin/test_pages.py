@@ -9,7 +9,7 @@ from napari.layers._layer_actions import _duplicate_layer
 from qtpy.QtCore import Qt
 
 import fuzzyseg
-from fuzzyseg.core.conventions import Tissue
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.methods import METHODS
 from fuzzyseg.plugin.editor import Tool
 from fuzzyseg.plugin.tags import tag_of

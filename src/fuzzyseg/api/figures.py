@@ -8,6 +8,7 @@ from fuzzyseg.api import inputs
 from fuzzyseg.api.inputs import ConventionLike, LabelsLike, MethodLike, ScanLike
 from fuzzyseg.core.arrays import Mask
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.figures import drawing
 from fuzzyseg.figures.panels import comparison
 from fuzzyseg.figures.panels import stages as stage_panels
@@ -20,7 +21,6 @@ from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.run import Pipeline
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 
 
 def figure(

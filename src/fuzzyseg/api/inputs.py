@@ -10,6 +10,7 @@ from nibabel.spatialimages import SpatialImage
 
 from fuzzyseg.core.conventions import Convention, convention_named
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import nifti
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.cases import read_scan, scan_of
@@ -19,7 +20,7 @@ from fuzzyseg.io.recipes import load_recipe
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.result import Result
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE, Scan, checked_image
+from fuzzyseg.pipeline.scan import Scan, checked_image
 
 ScanLike = Scan | Case | str | Path | SpatialImage
 LabelsLike = Result | LabelMap | str | Path | SpatialImage

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCES
 
 if TYPE_CHECKING:
     from fuzzyseg.core.conventions import Convention
@@ -13,7 +14,6 @@ if TYPE_CHECKING:
     from fuzzyseg.pipeline.recipe import Recipe
 
 METHOD_HELP = "auto (the default), kmeans, fcm or another that `fuzzyseg methods` lists"
-_SEQUENCES = ("flair", "t1ce", "t1", "t2")
 _STEPS = ("preprocessing", "cleanup")
 
 
@@ -99,7 +99,7 @@ def add_case(parser: argparse.ArgumentParser) -> None:
         metavar="CASE",
         help="a case folder, a DICOM export, a volume or a picture",
     )
-    for name in _SEQUENCES:
+    for name in SEQUENCES:
         parser.add_argument(
             f"--{name}", metavar="FILE", help="state it: a file, a series number in CASE, or none"
         )
@@ -109,7 +109,7 @@ def add_case(parser: argparse.ArgumentParser) -> None:
 
 
 def case_from(arguments: argparse.Namespace) -> "Case":
-    stated = {name: text for name in _SEQUENCES if (text := getattr(arguments, name))}
+    stated = {name: text for name in SEQUENCES if (text := getattr(arguments, name))}
     if arguments.path is None and not stated:
         arguments.usage_error("give a CASE, or its files with --flair, --t1ce, --t1 and --t2")
     from fuzzyseg.io.discovery import find_case

@@ -22,8 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     case, recipe = options.case_from(arguments), options.recipe_from(arguments)
+    from fuzzyseg.core.sequences import SEQUENCE_TITLES
     from fuzzyseg.io import json_files, saving
-    from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 
     # Every refusal comes before the work.
     if arguments.save_recipe:

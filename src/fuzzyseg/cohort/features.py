@@ -13,13 +13,14 @@ from fuzzyseg.core.evaluation.statistics import STATISTICS
 from fuzzyseg.core.imaging import gaussian
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.cases import read_scan
 from fuzzyseg.pipeline.patients import people
 from fuzzyseg.pipeline.prepare import finite
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import run
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE, Scan
+from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.pipeline.statistics import Statistics
 
 _THUMBNAIL = (64, 64)

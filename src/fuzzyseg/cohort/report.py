@@ -15,8 +15,8 @@ import jinja2
 from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder, Record
 from fuzzyseg.cohort.review import read_review
 from fuzzyseg.cohort.summary import ByCase, collect, estimate, paired_tests
-from fuzzyseg.core.colors import TISSUE_COLORS, TRUTH_COLOR
-from fuzzyseg.core.conventions import Tissue
+from fuzzyseg.core.colors import TRUTH_COLOR
+from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.figures import charts
 from fuzzyseg.io.atomic import write_atomically
 from fuzzyseg.io.tables import write_csv
@@ -29,7 +29,6 @@ _COLUMNS = {  # title and decimals
     "precision": ("Precision", 3),
     "seconds": ("Seconds", 2),
 }
-_REGIONS = ("WT", "TC", "ET")
 _SIZES = {"prediction_mm3": ("mL", 1e-3), "prediction_px": ("pixels", 1)}
 _KEY = (Tissue.EDEMA, Tissue.CORE, Tissue.ENHANCING, Tissue.TUMOR)
 _PACKAGES = ("fuzzyseg", "numpy", "numba", "scipy", "onnxruntime", "simpleitk", "nibabel")
@@ -81,9 +80,9 @@ def _page(folder: BatchFolder, records: list[Record], reviews: dict[str, Any]) -
         examples=list(_examples(cases, dice.get("WT", {}))),
         cases=cases,
         reviews=reviews,
-        regions=[region for region in _REGIONS if any(row["region"] == region for row in rows)],
+        regions=[region for region in REGIONS if any(row["region"] == region for row in rows)],
         shows_patients=shows_patients,
-        key={each.title: TISSUE_COLORS[each] for each in _KEY} | {"ground truth": TRUTH_COLOR},
+        key={each.title: each.color for each in _KEY} | {"ground truth": TRUTH_COLOR},
         plans=_plans(done),
         versions={"Python": platform.python_version()}
         | {name: version(name) for name in _PACKAGES},
@@ -110,7 +109,7 @@ def _summary(
     rows: list[dict[str, Any]], tables: dict[str, dict[str, dict[str, ByCase]]]
 ) -> Iterator[dict[str, Any]]:
     pairs = dict.fromkeys((row["region"], row["method"]) for row in rows)
-    for region, method in sorted(pairs, key=lambda pair: _REGIONS.index(pair[0])):
+    for region, method in sorted(pairs, key=lambda pair: list(REGIONS).index(pair[0])):
         values = [list(table.get(region, {}).get(method, {}).values()) for table in tables.values()]
         cells = [estimate(each) if each else None for each in values]
         yield {"region": region, "method": method, "scored": len(values[0]), "cells": cells}

@@ -3,47 +3,14 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
-from enum import Enum
 from typing import Self
 
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.tissues import REGIONS, Tissue
 
-
-class Tissue(Enum):
-    """What a label can mean. Each value is the word for it in a mapping of the user's own."""
-
-    EDEMA = "edema"
-    CORE = "core"
-    ENHANCING = "enhancing"
-    NON_ENHANCING = "unenhanced"  # oedema and core, not told apart
-    TUMOR = "tumor"
-    CAVITY = "cavity"
-    OTHER = "other"
-    IGNORE = "ignore"
-
-    @property
-    def title(self) -> str:
-        return _TITLES[self]
-
-
-_TITLES = {
-    Tissue.EDEMA: "oedema",
-    Tissue.CORE: "necrotic or non-enhancing core",
-    Tissue.ENHANCING: "enhancing tumour",
-    Tissue.NON_ENHANCING: "oedema or non-enhancing core",
-    Tissue.TUMOR: "tumour",
-    Tissue.CAVITY: "resection cavity",
-    Tissue.OTHER: "not tumour",
-    Tissue.IGNORE: "ignored",
-}
-_REGIONS = {
-    "WT": {Tissue.EDEMA, Tissue.CORE, Tissue.ENHANCING, Tissue.NON_ENHANCING, Tissue.TUMOR},
-    "TC": {Tissue.CORE, Tissue.ENHANCING},
-    "ET": {Tissue.ENHANCING},
-}
 # What data sets, editors and users call each tissue. The first that fits decides.
 _WORDS = {
     Tissue.IGNORE: r"\big(nored?)?\b",
@@ -83,7 +50,7 @@ class Convention:
         tissues = set(self.tissues.values())
         if Tissue.TUMOR in tissues:
             return ("WT",)
-        return ("WT", "ET") if Tissue.NON_ENHANCING in tissues else ("WT", "TC", "ET")
+        return ("WT", "ET") if Tissue.NON_ENHANCING in tissues else tuple(REGIONS)
 
     @property
     def tissues(self) -> dict[int, Tissue]:
@@ -92,7 +59,7 @@ class Convention:
     @property
     def has_tissues(self) -> bool:
         """Whether oedema, core and enhancing tumour each have a label."""
-        return all(map(self.value, (Tissue.EDEMA, Tissue.CORE, Tissue.ENHANCING)))
+        return all(self.value(region.tissues[0]) for region in REGIONS.values())
 
     def value(self, tissue: Tissue) -> int:
         """The label that is written for a tissue, or 0 if it has none."""
@@ -105,7 +72,7 @@ class Convention:
         """Those of the `present` values that belong to the region."""
         if not self.meanings:
             return set(present) - {0}
-        return {value for value in present if self.tissues.get(value) in _REGIONS[region]}
+        return {value for value in present if self.tissues.get(value) in REGIONS[region].tissues}
 
     def mask(self, labels: Array, region: str = "WT") -> Mask:
         if not self.meanings:
@@ -115,10 +82,16 @@ class Convention:
     def where(self, labels: Array, tissue: Tissue) -> Mask:
         return _any_of(labels, [value for value, each in self.tissues.items() if each is tissue])
 
-    def encode(self, whole: Mask, core: Mask, enhancing: Mask) -> Array:
-        labels = whole * np.uint8(self.value(Tissue.EDEMA))
-        labels[whole & core] = self.value(Tissue.CORE)
-        labels[whole & enhancing] = self.value(Tissue.ENHANCING)
+    def masks(self, labels: Array) -> dict[str, Mask]:
+        """Each region that the labels tell."""
+        return {region: self.mask(labels, region) for region in self.regions}
+
+    def encode(self, regions: Mapping[str, Mask]) -> Array:
+        """Labels for some regions, given from the outside in. Each is cut to the first."""
+        outermost = next(iter(regions.values()))
+        labels = np.zeros(outermost.shape, np.uint8)
+        for name, mask in regions.items():
+            labels[mask & outermost] = next(filter(None, map(self.value, REGIONS[name].tissues)))
         return labels
 
 

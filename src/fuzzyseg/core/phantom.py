@@ -77,7 +77,7 @@ def make_phantom(variant: Variant, voxel_size: float, seed: int) -> tuple[dict[s
         image = gaussian(levels[tissue], 0.7, spacing, brain) * shading
         image += _NOISE * rng.standard_normal(shape, np.float32)
         sequences[name] = image.clip(min=1).astype(np.int16) * brain
-    return sequences, BRATS2023.encode(whole, core, rim)
+    return sequences, BRATS2023.encode({"WT": whole, "TC": core, "ET": rim})
 
 
 def _centered(extent: float, step: float) -> Array:

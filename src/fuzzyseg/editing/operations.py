@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.conventions import Convention, Tissue
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, components
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.core.tumor.correction.between import filled_between
 from fuzzyseg.core.tumor.finding import Hint
 from fuzzyseg.editing.document import Snapshot
@@ -39,7 +40,7 @@ def with_tissues(now: Snapshot) -> Snapshot:
     convention = now.convention()
     if convention.has_tissues:
         return now.edited(now.labels, candidates=(convention,))
-    labels = now.usual.encode(*(_region(convention, now.labels, r) for r in ("WT", "TC", "ET")))
+    labels = now.usual.encode(convention.masks(now.labels))
     return now.edited(labels, candidates=(now.usual,), is_exact=False)
 
 
@@ -106,17 +107,9 @@ def label_for(convention: Convention | None, tissue: Tissue | None) -> int:
     return convention.value(tissue) or convention.value(Tissue.EDEMA) or min(convention.tissues)
 
 
-def _region(convention: Convention, labels: Array, region: str) -> Array:
-    if region in convention.regions:
-        return convention.mask(labels, region)
-    return np.zeros(labels.shape, bool)
-
-
 def _in_convention_of(now: Snapshot, pipeline: Pipeline, recipe: Recipe) -> Array:
     """A recipe's labels, with tissues if the document has been given them since."""
     result = pipeline.run(recipe)
     if result.convention == now.convention():
         return result.labels
-    return now.convention().encode(
-        *(_region(result.convention, result.labels, region) for region in ("WT", "TC", "ET"))
-    )
+    return now.convention().encode(result.convention.masks(result.labels))

@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from fuzzyseg.core.arrays import Array, Box, Mask
-from fuzzyseg.core.colors import GREEN, RED, SKY, TISSUE_COLORS
+from fuzzyseg.core.colors import GREEN, RED, SKY
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation import overlap
@@ -98,7 +98,7 @@ def numbered(grid: Grid, axis: int, number: int) -> Cut:
 
 
 def tissue_legend(convention: Convention) -> Legend:
-    return {value: (each.title, TISSUE_COLORS[each]) for value, each in convention.tissues.items()}
+    return {value: (each.title, each.color) for value, each in convention.tissues.items()}
 
 
 def grey_levels(plane: Array) -> Array:

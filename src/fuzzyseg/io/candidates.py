@@ -7,10 +7,10 @@ from typing import Self
 
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import formats
 from fuzzyseg.io.images import files_of, mark_of
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 
 STATED = "stated"

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from fuzzyseg.core.conventions import convention_named
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, formats, names
 from fuzzyseg.io.candidates import STATED, Candidate, Case
 from fuzzyseg.io.json_files import check_folder_writable
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.io.tables import BLANK, plain, read_table, write_csv
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 
 VERSION = 1

@@ -9,9 +9,9 @@ from unicodedata import normalize
 
 from fuzzyseg.core.conventions import Convention, convention_from_names
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.io import names
 from fuzzyseg.io.json_files import read_json
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 
 MSD_CHANNELS = {0: "flair", 1: "t1", 2: "t1ce", 3: "t2"}
 _SPLIT = re.compile(r"(images|labels)(tr|ts|val)", re.IGNORECASE)

@@ -10,7 +10,7 @@ import numpy as np
 import SimpleITK as sitk
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.colors import TISSUE_COLORS, rgb
+from fuzzyseg.core.colors import rgb
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.marks import KEY, Mark
@@ -124,7 +124,7 @@ def _segment_notes(convention: Convention, shape: tuple[int, ...]) -> dict[str, 
         fields = {
             "ID": f"Segment_{value}",
             "Name": tissue.title.capitalize(),
-            "Color": " ".join(f"{part / 255:.4f}" for part in rgb(TISSUE_COLORS[tissue])),
+            "Color": " ".join(f"{part / 255:.4f}" for part in rgb(tissue.color)),
             "LabelValue": str(value),
             "Layer": "0",
             "Extent": " ".join(f"0 {side - 1}" for side in shape),

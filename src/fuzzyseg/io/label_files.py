@@ -180,7 +180,7 @@ def _nested(channels: list[Array], name: str) -> Array:
             f"The three channels of {name} are not nested as WT, TC and ET are; merge them into "
             "one volume of labels."
         )
-    return BRATS2023.encode(whole | core | enhancing, core, enhancing)
+    return BRATS2023.encode({"WT": whole | core | enhancing, "TC": core, "ET": enhancing})
 
 
 def _lies_in(inner: Mask, outer: Mask, empty: bool = True) -> bool:

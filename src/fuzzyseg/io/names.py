@@ -4,7 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass, replace
 
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 
 TRUTH = "truth"
 OTHER = "other"  # a name that says the file is neither a scan nor a truth

@@ -74,7 +74,7 @@ def _in_picture(task: Task) -> Finding:
     odds = task.cache.get(
         "network", (prepared, model), lambda: picture_odds(model, image, spacing)[0]
     )
-    return fit_to_picture(image, brain, spacing, odds, found.whole, settings, cluster)
+    return fit_to_picture(image, brain, spacing, odds, found.tumor, settings, cluster)
 
 
 def _in_volume(task: Task) -> Finding:
@@ -127,7 +127,7 @@ def _guide(task: Task) -> Guide:
     model = None if layout.is_slab else settings.load_model()
     cascade, prediction = _first_look(task, layout, settings, model)
 
-    def split(outline: Mask) -> tuple[Mask, Mask]:
+    def split(outline: Mask) -> dict[str, Mask]:
         whole = layout.laid_out(outline)
         box = bounding_box(whole, [math.ceil(_ROUND_OUTLINE / step) for step in layout.spacing])
         view = cascade.baseline.apply(by_role(layout.images), layout.brain, layout.spacing, box)
@@ -139,11 +139,7 @@ def _guide(task: Task) -> Guide:
                 parts = split_tumor(view, part, odds[1], odds[2], settings, cluster)
             else:
                 parts = subdivide(view, part, settings, cluster)
-        core, enhancing = (
-            layout.back(paste(part & (each is not None and each), box, whole.shape))
-            for each in (parts.core, parts.enhancing)
-        )
-        return core, enhancing
+        return {n: layout.back(paste(part & m, box, whole.shape)) for n, m in parts.regions.items()}
 
     return Guide(
         np.stack([layout.back(each) for each in prediction.odds]) if prediction else None, split

@@ -28,7 +28,7 @@ def segment_by_clusters(task: Task) -> Finding:
         return prepared.scatter(shares[[each - 1 for each in chosen]].sum(0))
 
     clusters = Clusters(labels, partition.centers, chosen)
-    return Finding(select(labels, chosen), None, None, membership, clusters=clusters)
+    return Finding({"WT": select(labels, chosen)}, membership, clusters=clusters)
 
 
 def tumor_clusters(task: Task, partition: Partition) -> tuple[int, ...]:

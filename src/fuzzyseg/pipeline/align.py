@@ -14,10 +14,11 @@ from fuzzyseg.core.progress import report
 from fuzzyseg.core.registration.fit import Probe
 from fuzzyseg.core.registration.placed import Placed, degrees_turned
 from fuzzyseg.core.registration.pyramid import Pyramid
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.prepare import finite
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, Move, Scan
+from fuzzyseg.pipeline.scan import Move, Scan
 
 _THINNEST = 30.0  # mm; a thinner slab does not fix all six motions
 _NEGLIGIBLE = 1.0  # mm; on a shared grid, interpolating would blur more than such a move mends

@@ -57,7 +57,7 @@ class Mender:
         if "ET" in convention.regions:
             has_core = "TC" in convention.regions
             core = convention.mask(labels, "TC") if has_core else target.mask(split, "TC")
-            split = target.encode(whole, core, convention.mask(labels, "ET"))
+            split = target.encode({"WT": whole, "TC": core, "ET": convention.mask(labels, "ET")})
         return split, target
 
 

@@ -11,6 +11,7 @@ from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import BINARY, BRATS2018, BRATS2023, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.result import Result
 
@@ -47,7 +48,7 @@ class LabelMap:
         """A copy in the convention that the user states, if any."""
         return replace(self, candidates=(convention,), guessed=False) if convention else self
 
-    def convention(self, regions: tuple[str, ...] = ("WT", "TC", "ET")) -> Convention:
+    def convention(self, regions: tuple[str, ...] = tuple(REGIONS)) -> Convention:
         """A convention that is right for `regions`. Doubt that would change one is an error."""
         values = values_in(self.labels)
         listed = ", ".join(map(str, values[:_MOST_LISTED])) + ", …" * (len(values) > _MOST_LISTED)

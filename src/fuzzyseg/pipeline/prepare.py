@@ -26,8 +26,9 @@ from fuzzyseg.core.preprocessing.plausibility import (
 )
 from fuzzyseg.core.preprocessing.prepared import BRAIN_WIDTH, Prepared
 from fuzzyseg.core.preprocessing.steps import Preprocessing
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.pipeline.grid import Grid
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, Scan
+from fuzzyseg.pipeline.scan import Scan
 
 _BRAIN_VOLUME = 1_400_000.0  # mm³; the yardstick where spacing is unknown
 _FIELD_OF_VIEW = 230.0  # mm

@@ -7,12 +7,13 @@ from pydantic import SerializeAsAny, model_validator
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.preprocessing.steps import Preprocessing
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.settings import Settings, setting
 from fuzzyseg.core.tumor.cleanup import Cleanup
 from fuzzyseg.core.tumor.finding import Hint
 from fuzzyseg.methods import DEFAULT_METHOD, method_named
 from fuzzyseg.methods.method import Method
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, Scan
+from fuzzyseg.pipeline.scan import Scan
 
 
 class CaseChoices(Settings):
@@ -43,7 +44,7 @@ class Recipe(Settings):
         advanced=True,
     )
     # Empty means all that the scan has for `auto`, and the first of these for the other methods.
-    sequences: tuple[Literal["flair", "t2", "t1ce", "t1", "image"], ...] = ()
+    sequences: tuple[Literal[tuple(SEQUENCE_TITLES)], ...] = ()  # type: ignore[valid-type]
     this_case_only: CaseChoices | None = None
 
     @model_validator(mode="before")

@@ -1,6 +1,7 @@
 """Preprocess → segment → clean → correct → labels."""
 
 import time
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +11,7 @@ from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.progress import checkpoint, quietly, report
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.finding import Guide, Hint
 from fuzzyseg.methods.method import Cache, Task
 from fuzzyseg.pipeline.align import aligned
@@ -87,21 +89,22 @@ class Pipeline:
     def _nothing(self, recipe: Recipe) -> Result:
         scan, labels = self.scan, np.zeros(self.scan.grid.shape, np.uint8)
         shows_tissues = "t1ce" in self.sequences(recipe) and self.prepared(recipe).brain.ndim == 3
-        convention = scan.convention if shows_tissues else BINARY
+        convention = self._convention_for(REGIONS if shows_tissues else ["WT"])
         return Result(labels, convention, scan, scan.grid, recipe, 0, lambda: labels.astype("f4"))
+
+    def _convention_for(self, regions: Collection[str]) -> Convention:
+        return self.scan.convention if len(regions) > 1 else BINARY
 
     def _segmented(self, recipe: Recipe) -> Result:
         report("Preprocessing", 0.0)
         task = self.task(recipe)
         prepared, found = task.prepared, recipe.row.segment(task)
         report("Cleaning up", 0.9)
-        whole = recipe.cleanup.apply(found.whole, prepared.brain, prepared.spacing)
-        convention, labels, clusters = BINARY, whole.view(np.uint8), found.clusters
-        if found.core is not None and found.enhancing is not None:
-            convention = self.scan.convention
-            labels = convention.encode(whole, found.core, found.enhancing)
+        whole = recipe.cleanup.apply(found.tumor, prepared.brain, prepared.spacing)
+        convention, clusters = self._convention_for(found.regions), found.clusters
+        labels = convention.encode(found.regions | {convention.regions[0]: whole})
         scan, notes = self.scan_for(recipe), found.notes
-        if not whole.any() and (found.whole.any() or not notes):
+        if not whole.any() and (found.tumor.any() or not notes):
             notes += ("Nothing is left after the clean-up.",)
         return Result(
             prepared.uncrop(labels),

@@ -13,12 +13,9 @@ import fuzzyseg
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.conventions import BRATS2023, Convention
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.source import Source
-
-UNKNOWN_SEQUENCE = "image"
-SEQUENCE_TITLES = {"flair": "FLAIR", "t2": "T2", "t1ce": "T1ce", "t1": "T1", "image": "Image"}
-"""In order of how well each shows a whole tumour."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,12 +6,13 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fuzzyseg.core.arrays import Mask
-from fuzzyseg.core.conventions import BINARY, Convention, Tissue
+from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.lesions import CHALLENGES
 from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score, score_labels
 from fuzzyseg.core.imaging import bounding_box
+from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.pipeline.labels import LabelMap
 
 
@@ -64,7 +65,7 @@ class Pair:
         else:
             prediction = prediction.placed_on(truth.grid, truth.name)
         shared = _possible_regions(prediction) & _possible_regions(truth)
-        wanted = tuple(region for region in ("WT", "TC", "ET") if region in shared)
+        wanted = tuple(region for region in REGIONS if region in shared)
         self.true = truth.convention(wanted)
         self.predicted = _also_like(prediction, self.true).convention(wanted)
         self.prediction, self.truth = prediction, truth
@@ -107,7 +108,7 @@ def dice_by_region(prediction: LabelMap, truth: LabelMap) -> dict[str, float]:
 
 def _possible_regions(labels: LabelMap) -> set[str]:
     regions = {region for each in labels.candidates for region in each.regions}
-    return regions or {"WT", "TC", "ET"}
+    return regions or set(REGIONS)
 
 
 def _also_like(prediction: LabelMap, true: Convention) -> LabelMap:

@@ -6,9 +6,9 @@ import numpy as np
 
 from fuzzyseg.core import colors
 from fuzzyseg.core.arrays import Array, Box
-from fuzzyseg.core.conventions import Tissue
 from fuzzyseg.core.evaluation import overlap
 from fuzzyseg.core.imaging import bounding_box, gaussian, quantiles
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.core.tumor.finding import Hint
 from fuzzyseg.figures import drawing
 from fuzzyseg.pipeline.grid import Grid
@@ -91,7 +91,7 @@ def surface_layers(labels: LabelMap, case: CaseKey) -> Iterator[LayerData]:
         smooth = gaussian(np.pad(mask, margin), _SURFACE_BLUR, np.minimum(spacing, 1).tolist())
         if smooth.max() > _SURFACE_LEVEL:
             vertices, faces, *_ = marching_cubes(smooth, _SURFACE_LEVEL)
-            color = [part / 255 for part in colors.rgb(colors.TISSUE_COLORS[tissue])]
+            color = [part / 255 for part in colors.rgb(tissue.color)]
             arguments = {
                 "name": SURFACES[tissue],
                 "metadata": {KEY: Tag(Role.AID, case, labels.grid)},
@@ -109,4 +109,4 @@ def box_mask(box: Box, shape: tuple[int, ...]) -> Array:
 
 
 def _hint_color(hint: Hint) -> str:
-    return colors.TISSUE_COLORS[Tissue(hint.tissue or "tumor")] if hint.tumor else colors.WHITE
+    return Tissue(hint.tissue or "tumor").color if hint.tumor else colors.WHITE

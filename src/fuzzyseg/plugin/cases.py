@@ -13,6 +13,7 @@ from napari.layers import Image, Labels
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import formats, names
 from fuzzyseg.io.label_files import whole_labels
 from fuzzyseg.io.pictures import LUMA
@@ -20,7 +21,7 @@ from fuzzyseg.pipeline.align import aligned
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap, check_same_grid, conventions_fitting, values_in
 from fuzzyseg.pipeline.recipe import Recipe
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE, Scan, checked_image
+from fuzzyseg.pipeline.scan import Scan, checked_image
 from fuzzyseg.plugin.tags import CaseKey, Role, document_of, grid_from_geometry, lies_on, tag_of
 
 

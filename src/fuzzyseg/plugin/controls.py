@@ -8,7 +8,7 @@ from napari.layers import Image, Labels
 from qtpy.QtCore import QObject, QTimer, Signal
 from qtpy.QtGui import QKeySequence, QShortcut
 
-from fuzzyseg.core.conventions import Tissue
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.plugin.editor import Editor, Tool
 from fuzzyseg.plugin.gestures import Gestures
 from fuzzyseg.plugin.looking import Looking
@@ -24,13 +24,6 @@ TISSUE_KEYS = {
     Tissue.ENHANCING: "E",
     Tissue.TUMOR: "T",
     None: "R",
-}
-TISSUE_NAMES = {
-    Tissue.EDEMA: "Oedema",
-    Tissue.CORE: "Core",
-    Tissue.ENHANCING: "Enhancing",
-    Tissue.TUMOR: "Tumour",
-    None: "Not tumour",
 }
 _NEXT_CASE = "N"
 TOOL_KEYS = {Tool.HINT: "H", Tool.BRUSH: "B", Tool.FILL: "F", Tool.DELETE: "K"}
@@ -78,7 +71,9 @@ class Controls(QObject):
         editor, looking, review = self.editor, self.looking, self.review_requested.emit
         return [
             *(
-                Key(key, TISSUE_NAMES[tissue], partial(editor.choose_tissue, tissue))
+                Key(
+                    key, (tissue or Tissue.OTHER).short_title, partial(editor.choose_tissue, tissue)
+                )
                 for tissue, key in TISSUE_KEYS.items()
             ),
             *(

@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import Signal
 
-from fuzzyseg.core.conventions import Convention, Tissue
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import dilate
 from fuzzyseg.core.progress import quietly
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.core.tumor.correction.spread import joined
 from fuzzyseg.core.tumor.finding import Hint
 from fuzzyseg.editing import operations

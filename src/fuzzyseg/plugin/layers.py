@@ -7,13 +7,14 @@ import pint
 from napari.utils.colormaps import CyclicLabelColormap
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.colors import PINK, TISSUE_COLORS, TRUTH_COLOR
+from fuzzyseg.core.colors import PINK, TRUTH_COLOR
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import quantiles
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.editing.document import Document, State
 from fuzzyseg.figures.drawing import Legend
 from fuzzyseg.pipeline.labels import LabelMap
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE, Scan
+from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.plugin.tags import KEY, CaseKey, Role, Tag, placement, remember_grid
 
 LayerData = tuple[Any, dict[str, Any], str]
@@ -91,7 +92,7 @@ def tissue_legend(convention: Convention | None, role: Role) -> Legend:
     if convention is None:
         return dict.fromkeys(range(1, 5), ("unknown", TRUTH_COLOR)) if role is Role.TRUTH else {}
     return {
-        value: (tissue.title, TRUTH_COLOR if role is Role.TRUTH else TISSUE_COLORS[tissue])
+        value: (tissue.title, TRUTH_COLOR if role is Role.TRUTH else tissue.color)
         for value, tissue in convention.tissues.items()
     }
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.tumor.doubt import least_certain
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.lesions import measure_lesions
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.cases import OpenCase
 from fuzzyseg.plugin.layers import OPACITY, LayerData, set_visible

@@ -11,10 +11,11 @@ from fuzzyseg.core.network.inputs import grid_shape, head_box, picture_shape, re
 from fuzzyseg.core.network.signature import PIXEL, SLOTS, TUMOR_STEP, shows_only_core
 from fuzzyseg.core.preprocessing.brain_mask import brain_mask, stripped_brain
 from fuzzyseg.core.preprocessing.plausibility import is_plausible_voxel
+from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io.sample import phantom
 from fuzzyseg.pipeline.labels import LabelMap, check_same_grid
 from fuzzyseg.pipeline.prepare import finite, working_grid
-from fuzzyseg.pipeline.scan import UNKNOWN_SEQUENCE, Scan
+from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.training.example import IMAGE_LEVELS, LABEL_LEVELS, Example
 from fuzzyseg.training.rough_brain import rough_brain
 

@@ -213,7 +213,9 @@ def _with_tissues(truth: LabelMap, scan: Scan, start: Recipe) -> LabelMap:
     if not result.convention.has_tissues or result.labels.shape != truth.labels.shape:
         return truth
     core, enhancing = (result.convention.mask(result.labels, each) for each in ("TC", "ET"))
-    labels = BRATS2023.encode(truth.convention().mask(truth.labels), core, enhancing)
+    labels = BRATS2023.encode(
+        {"WT": truth.convention().mask(truth.labels), "TC": core, "ET": enhancing}
+    )
     return replace(truth, labels=labels, candidates=(BRATS2023,))
 
 

@@ -88,17 +88,17 @@ def test_empty_masks():
 
 def test_conventions_are_read_each_in_its_own_way(small):
     labels = small[1].labels
-    masks = [BRATS2023.mask(labels, region) for region in BRATS2023.regions]
+    masks = BRATS2023.masks(labels)
     with_cavity = labels.copy()
     with_cavity[:3] = 4
     for other, convention in (
-        (MSD.encode(*masks), MSD),
-        (BRATS2018.encode(*masks), BRATS2018),
+        (MSD.encode(masks), MSD),
+        (BRATS2018.encode(masks), BRATS2018),
         (with_cavity, BRATS2024),
     ):
         scores = score_labels(labels, BRATS2023, other, convention, MM)
         assert [row["dice"] for row in scores.values()] == [1, 1, 1]
-    assert list(score_labels(masks[0].view(np.uint8), BINARY, labels, BRATS2023, MM)) == ["WT"]
+    assert list(score_labels(masks["WT"].view(np.uint8), BINARY, labels, BRATS2023, MM)) == ["WT"]
     assert score_labels(labels % 3, BRATS2023, labels, BRATS2023, MM)["ET"]["dice"] == 0
 
 

@@ -50,20 +50,24 @@ def each(change, sequences):
 
 
 def scores(found, truth):
-    pairs = (found.whole, truth > 0), (found.core, truth % 2 == 1), (found.enhancing, truth == 3)
+    pairs = (
+        (found.tumor, truth > 0),
+        (found.regions["TC"], truth % 2 == 1),
+        (found.regions["ET"], truth == 3),
+    )
     return [dice(*pair) for pair in pairs]
 
 
 def assert_consistent(found, brain):
-    assert found.whole.dtype == bool
+    assert found.tumor.dtype == bool
     assert found.membership().dtype == np.float32
-    assert found.whole.shape == found.membership().shape == brain.shape
+    assert found.tumor.shape == found.membership().shape == brain.shape
     assert 0 <= found.membership().min() <= found.membership().max() <= 1
-    assert np.array_equal(found.membership() > 0.5, found.whole)
+    assert np.array_equal(found.membership() > 0.5, found.tumor)
     assert not found.membership()[~brain].any()
-    if found.core is not None:
-        assert not (found.core & ~found.whole).any()
-        assert not (found.enhancing & ~found.core).any()
+    if "TC" in found.regions:
+        assert not (found.regions["TC"] & ~found.tumor).any()
+        assert not (found.regions["ET"] & ~found.regions["TC"]).any()
 
 
 def test_finds_every_region_of_a_glioma_without_doubts():
@@ -79,8 +83,8 @@ def test_uses_any_sequences_and_says_what_is_missing(names):
     sequences, brain, truth = phantom()
     found = find({name: sequences[name] for name in names}, brain)
     assert_consistent(found, brain)
-    assert dice(found.whole, truth > 0) > (0.88 if "flair" in names else 0.7)
-    assert (found.core is None) == (found.enhancing is None) == ("t1ce" not in names)
+    assert dice(found.tumor, truth > 0) > (0.88 if "flair" in names else 0.7)
+    assert ("TC" not in found.regions) == ("ET" not in found.regions) == ("t1ce" not in names)
     assert any("Without T1ce" in note for note in found.notes) == ("t1ce" not in names)
     assert any("Without FLAIR" in flag for flag in found.flags) == ("flair" not in names)
 
@@ -88,24 +92,24 @@ def test_uses_any_sequences_and_says_what_is_missing(names):
 def test_an_unknown_sequence_is_read_as_flair():
     sequences, brain, _ = phantom()
     found = find({"image": sequences["flair"]}, brain)
-    assert np.array_equal(found.whole, find({"flair": sequences["flair"]}, brain).whole)
+    assert np.array_equal(found.tumor, find({"flair": sequences["flair"]}, brain).tumor)
     assert "unknown" in found.notes[0]
 
 
 def test_a_constant_sequence_is_left_out():
     sequences, brain, truth = phantom()
     found = find({**sequences, "t1ce": brain * 0.3}, brain)
-    assert found.core is None
+    assert "TC" not in found.regions
     assert "T1ce is constant" in found.notes[0]
-    assert dice(found.whole, truth > 0) > 0.9
+    assert dice(found.tumor, truth > 0) > 0.9
 
 
 def test_a_non_enhancing_tumor_has_an_estimated_core_and_no_enhancing_part():
     sequences, brain, truth = phantom("non-enhancing")
     found = find(sequences, brain)
-    assert not found.enhancing.any()
-    assert found.core[truth == 1].mean() > 0.9
-    assert found.core.sum() < 0.7 * found.whole.sum()
+    assert not found.regions["ET"].any()
+    assert found.regions["TC"][truth == 1].mean() > 0.9
+    assert found.regions["TC"].sum() < 0.7 * found.tumor.sum()
     assert found.notes == ("The tumour does not enhance.",)
     assert "estimate" in found.flags[0]
 
@@ -114,7 +118,7 @@ def test_a_non_enhancing_tumor_has_an_estimated_core_and_no_enhancing_part():
 def test_a_healthy_brain_gives_nothing_and_says_so(names):
     sequences, brain, _ = phantom("healthy")
     found = find({name: sequences[name] for name in names}, brain)
-    assert not found.whole.any()
+    assert not found.tumor.any()
     assert "Nothing stands out" in found.notes[0]
     assert_consistent(found, brain)
 
@@ -134,8 +138,8 @@ def test_finds_tumors_wherever_they_lie(shifts, foci):
         sequences = {name: np.where(lesion, moved[name], sequences[name]) for name in NAMES}
         whole |= lesion
     found = find(sequences, brain)
-    assert dice(found.whole, whole) > 0.9
-    assert ndimage.label(found.whole)[1] == foci
+    assert dice(found.tumor, whole) > 0.9
+    assert ndimage.label(found.tumor)[1] == foci
     assert any("2 separate foci" in flag for flag in found.flags) == (foci == 2)
 
 
@@ -144,7 +148,7 @@ def test_a_gap_in_the_rim_does_not_let_the_necrosis_out():
     z, y, x = np.rint(ndimage.center_of_mass(truth == 1)).astype(int)
     opened = sequences["t1ce"].copy()
     opened[z : z + 20, y - 4 : y + 4, x - 4 : x + 4] = 300
-    assert find({**sequences, "t1ce": opened}, brain).core[truth == 1].mean() > 0.95
+    assert find({**sequences, "t1ce": opened}, brain).regions["TC"][truth == 1].mean() > 0.95
 
 
 @pytest.mark.parametrize(
@@ -155,8 +159,8 @@ def test_a_gap_in_the_rim_does_not_let_the_necrosis_out():
 def test_intensity_scale_and_offset_change_nothing(change):
     sequences, brain, _ = phantom()
     found = find(each(change, sequences), brain)
-    assert dice(found.whole, plain().whole) > 0.999
-    assert dice(found.enhancing, plain().enhancing) > 0.999
+    assert dice(found.tumor, plain().tumor) > 0.999
+    assert dice(found.regions["ET"], plain().regions["ET"]) > 0.999
 
 
 def test_neither_position_nor_background_nor_threads_change_a_voxel():
@@ -166,7 +170,7 @@ def test_neither_position_nor_background_nor_threads_change_a_voxel():
     with threads(3):
         found = find(padded, np.pad(brain, pad))
     assert np.array_equal(found.membership(), np.pad(plain().membership(), pad))
-    assert np.array_equal(found.core, np.pad(plain().core, pad))
+    assert np.array_equal(found.regions["TC"], np.pad(plain().regions["TC"], pad))
 
 
 def test_survives_thick_slices_noise_shading_and_a_hot_voxel():
@@ -183,7 +187,7 @@ def test_works_on_a_few_slices(count):
     sequences, brain, truth = phantom()
     part = slice(48, 48 + count)
     found = find(each(lambda a: a[part], sequences), brain[part], (5.0, STEP, STEP))
-    assert dice(found.whole, truth[part] > 0) > 0.85
+    assert dice(found.tumor, truth[part] > 0) > 0.85
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (2, 2, 2), (1, 30, 1), (9, 1, 14), (24, 24, 24)])
@@ -198,7 +202,7 @@ def test_meaningless_volumes_give_a_well_formed_result(shape, step, levels):
 def test_finds_a_ball_in_a_drawing_with_two_values():
     z, y, x = np.ogrid[:60, :60, :60]
     ball = (z - 30) ** 2 + (y - 25) ** 2 + (x - 42) ** 2 < 81
-    assert dice(find({"flair": 1 + ball}, np.ones_like(ball)).whole, ball) > 0.8
+    assert dice(find({"flair": 1 + ball}, np.ones_like(ball)).tumor, ball) > 0.8
 
 
 def test_an_empty_brain_is_refused():
@@ -218,7 +222,7 @@ def test_the_clustering_function_decides_the_edges():
         return FCM(values + 3, count)
 
     found = find(*phantom()[:2], cluster=too_bright)
-    assert dice(found.enhancing, plain().enhancing) < 0.95
+    assert dice(found.regions["ET"], plain().regions["ET"]) < 0.95
 
 
 @pytest.mark.parametrize(("name", "about"), CascadeSettings.describe().items())

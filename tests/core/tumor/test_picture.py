@@ -49,17 +49,17 @@ def dice(first, second):
 )
 def test_finds_the_mass(image, method):
     found = find(image, cluster=method().clusterer())
-    assert dice(found.whole, MASS) > 0.88
-    assert found.core is found.enhancing is None
+    assert dice(found.tumor, MASS) > 0.88
+    assert list(found.regions) == ["WT"]
     assert found.membership().dtype == np.float32
     assert 0 <= found.membership().min() <= found.membership().max() <= 1
-    np.testing.assert_array_equal(found.membership() > 0.5, found.whole)
+    np.testing.assert_array_equal(found.membership() > 0.5, found.tumor)
 
 
 @pytest.mark.parametrize("fluid", [30, 250])
 def test_says_when_nothing_stands_out(fluid):
     found = find(picture(fluid=fluid))
-    assert not found.whole.any()
+    assert not found.tumor.any()
     assert "Nothing stands out" in found.notes[0]
 
 
@@ -72,7 +72,7 @@ def test_only_a_doubtful_mass_is_flagged():
 def test_keeps_two_foci_and_says_so():
     second = disc(140, 52, 15)
     found = find(picture((MASS | second, 170)))
-    assert dice(found.whole, MASS | second) > 0.88
+    assert dice(found.tumor, MASS | second) > 0.88
     assert "Several" in " ".join(found.flags)
 
 
@@ -81,22 +81,22 @@ def test_the_outline_comes_from_the_given_clustering():
         return Fcm().clusterer()(values + np.ptp(values), count)
 
     image = picture((MASS, 170))
-    assert find(image, cluster=timid).whole.sum() < 0.8 * find(image).whole.sum()
+    assert find(image, cluster=timid).tumor.sum() < 0.8 * find(image).tumor.sum()
 
 
 def test_scale_outliers_and_pixel_size_hardly_matter():
     image = picture((MASS, 170))
-    expected = find(image).whole
-    np.testing.assert_array_equal(find(image * 1e-6).whole, expected)
+    expected = find(image).tumor
+    np.testing.assert_array_equal(find(image * 1e-6).tumor, expected)
     hot = image.copy()
     hot[150, 60], hot[140, 100] = 1e12, np.nan
-    assert dice(find(hot).whole, expected) > 0.98
+    assert dice(find(hot).tumor, expected) > 0.98
     tall = find(image.repeat(3, axis=0), BRAIN.repeat(3, axis=0), (1 / 3, 1.0))
-    assert dice(tall.whole[1::3], expected) > 0.97
+    assert dice(tall.tumor[1::3], expected) > 0.97
 
 
 def test_the_least_prominence_decides_what_counts():
-    assert not find(picture((MASS, 170)), picture_prominence=20).whole.any()
+    assert not find(picture((MASS, 170)), picture_prominence=20).tumor.any()
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 40), (6, 6), (60, 60)])
@@ -105,9 +105,9 @@ def test_degenerate_pictures_give_an_empty_mask(shape, spacing):
     ramp = np.arange(np.prod(shape)).reshape(shape)
     for image, brain in ((ramp, ramp < 0), (ramp * 0, ramp >= 0), (ramp, ramp == 0)):
         found = find(image, brain, (spacing, spacing))
-        assert found.whole.shape == shape
-        assert not found.whole.any()
-    assert find(ramp, ramp >= 0, (spacing, spacing)).whole.shape == shape
+        assert found.tumor.shape == shape
+        assert not found.tumor.any()
+    assert find(ramp, ramp >= 0, (spacing, spacing)).tumor.shape == shape
 
 
 @pytest.mark.parametrize(("model", "floor"), [("shipped", 0.9), ("none", 0.79)])

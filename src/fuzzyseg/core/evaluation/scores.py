@@ -5,12 +5,13 @@ import math
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Spacing
-from fuzzyseg.core.conventions import Convention, Tissue
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.evaluation.lesions import CHALLENGES, MISSED_HD95, lesion_scores
 from fuzzyseg.core.evaluation.overlap import overlap_scores
 from fuzzyseg.core.evaluation.surface import hd95
 from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.kernels import in_parallel
+from fuzzyseg.core.tissues import Tissue
 
 SCORE_TITLES = {
     "dice": "Dice",

@@ -9,6 +9,7 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.tissues import REGIONS, Tissue
 
 
 @dataclass(frozen=True)
@@ -22,27 +23,33 @@ class Clusters:
 
 @dataclass(frozen=True)
 class Finding:
-    """Nested tumour regions. A region that the sequences cannot show is None, not empty.
+    """A mask for each region, from the outside in. One that was not assessed is absent.
 
     `notes` say what was or was not done; `flags` say why the result deserves a look.
     """
 
-    whole: Mask
-    core: Mask | None
-    enhancing: Mask | None
+    regions: dict[str, Mask]
     membership: Callable[[], Array]
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     clusters: Clusters | None = None
 
+    @property
+    def tumor(self) -> Mask:
+        """All that was marked."""
+        return next(iter(self.regions.values()))
+
     @classmethod
     def nothing(
-        cls, shape: tuple[int, ...], has_parts: bool, notes: Iterable[str], flags: Iterable[str]
+        cls,
+        shape: tuple[int, ...],
+        regions: Iterable[str],
+        notes: Iterable[str],
+        flags: Iterable[str],
     ) -> Self:
-        """`has_parts` says whether the sequences could have shown a core and an enhancing part."""
-        core, enhancing = (np.zeros(shape, bool) if has_parts else None for _ in range(2))
-        membership = partial(np.zeros, shape, np.float32)
-        return cls(np.zeros(shape, bool), core, enhancing, membership, tuple(notes), tuple(flags))
+        """`regions` are those that the sequences could have shown."""
+        masks = {name: np.zeros(shape, bool) for name in regions}
+        return cls(masks, partial(np.zeros, shape, np.float32), tuple(notes), tuple(flags))
 
 
 @dataclass(frozen=True)
@@ -50,7 +57,7 @@ class Guide:
     """What a method knows of a scan's tissues, for correcting them."""
 
     odds: Array | None  # log odds of whole tumour, core and enhancing tumour, on a coarse grid
-    split: Callable[[Mask], tuple[Mask, Mask]]  # from any outline to its core and enhancing part
+    split: Callable[[Mask], dict[str, Mask]]  # from any outline to the regions inside it
 
 
 @dataclass(frozen=True)
@@ -86,9 +93,7 @@ class Hint:
         """Whether its voxels lie in a region: WT, TC or ET. None if it leaves that open."""
         if region == "WT" or not self.tumor:
             return self.tumor
-        if self.tissue is None:
-            return None
-        return self.tissue == "enhancing" or (self.tissue == "core" and region == "TC")
+        return self.tissue and Tissue(self.tissue) in REGIONS[region].tissues
 
     def check_within(self, shape: tuple[int, ...]) -> None:
         for point in self.points:

@@ -36,9 +36,7 @@ class Layout:
     def restored(self, found: Finding) -> Finding:
         return replace(
             found,
-            whole=self.back(found.whole),
-            core=None if found.core is None else self.back(found.core),
-            enhancing=None if found.enhancing is None else self.back(found.enhancing),
+            regions={name: self.back(mask) for name, mask in found.regions.items()},
             membership=lambda: self.back(found.membership()),
         )
 

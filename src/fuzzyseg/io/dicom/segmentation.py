@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.colors import TISSUE_COLORS, rgb
-from fuzzyseg.core.conventions import Convention, Tissue, tissue_named
+from fuzzyseg.core.colors import rgb
+from fuzzyseg.core.conventions import Convention, tissue_named
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.io.dicom.headers import Frame, read_frames, reading
 from fuzzyseg.io.dicom.series import frames_of, pixels_of
 from fuzzyseg.io.dicom.stack import stacked
@@ -172,7 +173,7 @@ def _descriptions(convention: Convention, is_automatic: bool) -> list[Any]:
             "AUTOMATIC" if is_automatic else "SEMIAUTOMATIC",
             algorithm,
             anatomic_regions=[Code(*_BRAIN)],
-            display_color=highdicom.color.CIELabColor.from_rgb(*rgb(TISSUE_COLORS[tissue])),
+            display_color=highdicom.color.CIELabColor.from_rgb(*rgb(tissue.color)),
         )
         for number, tissue in enumerate(convention.tissues.values(), 1)
     ]

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from fuzzyseg.core.conventions import tissue_named
+from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io import names
 from fuzzyseg.io.candidates import Candidate
 from fuzzyseg.io.dicom.headers import reading
 from fuzzyseg.io.dicom.segmentation import segment_name
 from fuzzyseg.io.dicom.series import Series
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.scan import UNKNOWN_SEQUENCE
 
 # Times in ms, with room for every field strength from 0.064 to 7 T.
 _LONG_ECHO, _SHORT_ECHO, _SHORT_GRADIENT_ECHO = 60, 35, 10

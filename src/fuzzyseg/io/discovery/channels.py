@@ -7,13 +7,13 @@ from pathlib import Path
 
 from fuzzyseg.core.conventions import MSD
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, datasets, formats, names
 from fuzzyseg.io.candidates import Candidate
 from fuzzyseg.io.datasets import Dataset
 from fuzzyseg.io.discovery.item import Item, of_case
 from fuzzyseg.io.discovery.layouts import Tree, is_label_folder
 from fuzzyseg.io.images import open_image
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 
 CHANNEL = re.compile(r"(.+)_(\d{4})")

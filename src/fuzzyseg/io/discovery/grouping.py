@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, formats, names
 from fuzzyseg.io.candidates import OWN_RESULT, Candidate, Case, without_own_results
 from fuzzyseg.io.discovery.item import Item
 from fuzzyseg.io.images import mark_of
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.scan import UNKNOWN_SEQUENCE
 
 Group = list[Item]
 _FEW_CASES = 50  # opening the header of more single files would make a listing slow

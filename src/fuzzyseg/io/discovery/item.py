@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from fuzzyseg.core.conventions import Convention
+from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io import names
 from fuzzyseg.io.candidates import Candidate
-from fuzzyseg.pipeline.scan import UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 
 

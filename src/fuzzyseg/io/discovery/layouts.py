@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from fuzzyseg.core.conventions import BRATS2015
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, formats, names
 from fuzzyseg.io.candidates import Candidate
 from fuzzyseg.io.discovery.item import Item, left_out, named, of_case
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 
 _LABEL_FOLDERS = {"labelstr": "imagestr", "labelsts": "imagests", "labelsval": "imagesval"}

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import formats, names
 from fuzzyseg.io.candidates import STATED, Candidate, Case, CaseInDoubt
 from fuzzyseg.io.case_table import CaseTable, is_table, read_case_table, source_named
@@ -15,7 +16,6 @@ from fuzzyseg.io.discovery.channels import CHANNEL, folder_of_channels
 from fuzzyseg.io.discovery.grouping import cases_in
 from fuzzyseg.io.discovery.item import Item
 from fuzzyseg.io.discovery.listing import Listing, is_image, list_files
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 
 _READERS: tuple[layouts.Reader, ...] = (

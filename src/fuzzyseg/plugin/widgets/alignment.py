@@ -3,9 +3,9 @@
 from qtpy.QtWidgets import QHBoxLayout, QWidget
 
 from fuzzyseg.core.progress import report
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.io.saving import write_sequences
 from fuzzyseg.pipeline.align import aligned
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.layers import LayerData
 from fuzzyseg.plugin.widgets.page import Section

@@ -9,11 +9,11 @@ from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.figures.thumbnails import thumbnail
 from fuzzyseg.io.candidates import Case, CaseInDoubt
 from fuzzyseg.io.images import open_image
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.pipeline.source import Source
 from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.widgets.parts import Choice, text

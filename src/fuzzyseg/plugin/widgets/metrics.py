@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QTabWidget
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score
 from fuzzyseg.core.progress import report
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scoring import Pair, Scores
 from fuzzyseg.plugin import aids, display
@@ -25,7 +26,7 @@ from fuzzyseg.plugin.widgets.parts import (
 )
 from fuzzyseg.plugin.workspace import Workspace
 
-_REGIONS = {"Whole tumour": "WT", "Core": "TC", "Enhancing": "ET"}
+_REGIONS = {region.title: name for name, region in REGIONS.items()}
 
 
 class MetricsPage(Page):

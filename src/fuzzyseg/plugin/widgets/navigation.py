@@ -6,7 +6,7 @@ from typing import Any
 from napari.components.overlays import TextOverlay
 from qtpy.QtWidgets import QDialog, QMenu, QPushButton, QVBoxLayout
 
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.plugin.controls import MOUSE, Controls
 from fuzzyseg.plugin.views import PLANES, current_slice
 from fuzzyseg.plugin.widgets import panes

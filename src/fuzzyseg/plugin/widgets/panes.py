@@ -14,8 +14,8 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen
 from qtpy.QtWidgets import QHBoxLayout, QWidget
 
 from fuzzyseg.core.arrays import Array, Box
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.figures.drawing import Cut
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.plugin.cases import OpenCase, pixels
 from fuzzyseg.plugin.editor import Editor, Tool
 from fuzzyseg.plugin.gestures import WHEEL_NOTCH, line

@@ -2,8 +2,8 @@
 
 from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.core.progress import report
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.pipeline.prepare import prepare
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.plugin import display
 from fuzzyseg.plugin.layers import LayerData, image_layer
 from fuzzyseg.plugin.tags import Role, Tag

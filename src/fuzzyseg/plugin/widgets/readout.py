@@ -6,12 +6,11 @@ from collections.abc import Callable
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QLabel, QSizePolicy
 
-from fuzzyseg.core.colors import TISSUE_COLORS, TRUTH_COLOR
+from fuzzyseg.core.colors import TRUTH_COLOR
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.result import describe_sizes, region_sizes
 from fuzzyseg.pipeline.scoring import Pair
-from fuzzyseg.plugin.controls import TISSUE_NAMES
 from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.tags import document_of, edit_mark
 from fuzzyseg.plugin.workspace import Workspace
@@ -69,7 +68,7 @@ def _describe(load: Loader, load_truth: Loader | None, remark: str) -> list[str]
     except InputError as error:
         return [html.escape(str(error))]
     tissues = dict.fromkeys(convention.tissues.values())
-    keys = [_key(TISSUE_COLORS[each], TISSUE_NAMES.get(each, each.title)) for each in tissues]
+    keys = [_key(each.color, each.short_title) for each in tissues]
     sizes = describe_sizes(region_sizes(labels.labels, convention, labels.grid), labels.grid)
     if load_truth is None:
         return [" ".join(keys), sizes]

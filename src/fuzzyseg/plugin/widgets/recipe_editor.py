@@ -6,11 +6,11 @@ from typing import Any
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.io.recipes import load_recipe, save_recipe
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.prepare import working_axes
 from fuzzyseg.pipeline.recipe import Recipe
-from fuzzyseg.pipeline.scan import SEQUENCE_TITLES
 from fuzzyseg.plugin.tags import Role, tag_of
 from fuzzyseg.plugin.widgets.forms import Form
 from fuzzyseg.plugin.widgets.page import Section

@@ -5,9 +5,8 @@ from functools import partial
 from qtpy.QtGui import QColor, QIcon, QPixmap
 from qtpy.QtWidgets import QPushButton, QVBoxLayout
 
-from fuzzyseg.core.colors import TISSUE_COLORS
-from fuzzyseg.core.conventions import Tissue
-from fuzzyseg.plugin.controls import TISSUE_KEYS, TISSUE_NAMES, TOOL_KEYS, Controls
+from fuzzyseg.core.tissues import Tissue
+from fuzzyseg.plugin.controls import TISSUE_KEYS, TOOL_KEYS, Controls
 from fuzzyseg.plugin.editor import NAPARI_MODES, Tool
 from fuzzyseg.plugin.tags import document_of
 from fuzzyseg.plugin.widgets.page import Section
@@ -38,9 +37,11 @@ class ToolRows(Section):
         self.tissues, self.tools = dict[Tissue | None, QPushButton](), dict[Tool, QPushButton]()
         for tissue, tip in _TISSUE_TIPS.items():
             action = partial(editor.choose_tissue, tissue)
-            button = self.button(TISSUE_NAMES[tissue], f"{tip} ({TISSUE_KEYS[tissue]}).", action)
+            button = self.button(
+                (tissue or Tissue.OTHER).short_title, f"{tip} ({TISSUE_KEYS[tissue]}).", action
+            )
             if tissue and tissue is not Tissue.TUMOR:
-                button.setIcon(swatch(TISSUE_COLORS[tissue]))
+                button.setIcon(swatch(tissue.color))
             self.tissues[tissue] = button
         for tool, tip in _TOOL_TIPS.items():
             key = f" ({TOOL_KEYS[tool]})" if tool in TOOL_KEYS else ""

@@ -9,6 +9,7 @@ from fuzzyseg.core.clustering import Clusterer
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.cascade import review
 from fuzzyseg.core.tumor.cascade.grid import block_shape, enlarge, fine_box
 from fuzzyseg.core.tumor.cascade.refine import CERTAIN, sharpen
@@ -49,7 +50,7 @@ def find_tumor(
     if not tumor.any():
         notes.insert(0, "Nothing stands out from normal tissue, so the result is empty.")
         flags += review.near_miss_flags(coarse.contrast, settings.min_contrast)
-        return Finding.nothing(shape, "t1ce" in view.images, notes, flags)
+        return Finding.nothing(shape, REGIONS if "t1ce" in view.images else ["WT"], notes, flags)
     flags += review.outline_flags(view, coarse.first, tumor, coarse.contrast)
 
     report("Refining the edge", 0.6)
@@ -66,9 +67,7 @@ def find_tumor(
     notes += review.part_notes(parts)
     box = _within(head, box)
     return Finding(
-        paste(whole, box, shape),
-        None if parts.core is None else paste(parts.core, box, shape),
-        None if parts.enhancing is None else paste(parts.enhancing, box, shape),
+        {n: paste(mask, box, shape) for n, mask in ({"WT": whole} | parts.regions).items()},
         lambda: paste(_membership(odds, whole) * fine.brain, box, shape),
         tuple(notes),
         (*flags, *review.part_flags(parts)),

@@ -42,6 +42,11 @@ class Parts:
     enhancing: Mask | None
     estimated: bool = False
 
+    @property
+    def regions(self) -> dict[str, Mask]:
+        found = {"TC": self.core, "ET": self.enhancing}
+        return {name: mask for name, mask in found.items() if mask is not None}
+
 
 def subdivide(view: View, whole: Mask, settings: CascadeSettings, cluster: Clusterer) -> Parts:
     """The core may reach outside `whole`, where a rim encloses fluid that is dark on FLAIR."""

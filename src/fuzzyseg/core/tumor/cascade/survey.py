@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.clustering import Clusterer
 from fuzzyseg.core.imaging import paste
+from fuzzyseg.core.sequences import SEQUENCES
 from fuzzyseg.core.tumor.cascade.delineate import delineate
 from fuzzyseg.core.tumor.cascade.foci import further_foci
 from fuzzyseg.core.tumor.cascade.grid import View, coarsen
@@ -15,7 +16,6 @@ from fuzzyseg.core.tumor.cascade.settings import CascadeSettings
 from fuzzyseg.core.tumor.cascade.standardize import Baseline, fit_baseline
 from fuzzyseg.core.tumor.cascade.symmetry import fit_midplane
 
-_SEQUENCES = ("flair", "t2", "t1ce", "t1")
 _MARGIN = 30.0  # mm
 
 
@@ -33,7 +33,7 @@ class Survey:
 def by_role(sequences: Mapping[str, Array]) -> dict[str, Array]:
     """Order the sequences as the stages expect. A lone unknown image is read as FLAIR."""
     named = {"flair": sequences["image"]} if "image" in sequences else sequences
-    return {name: named[name] for name in _SEQUENCES if name in named}
+    return {name: named[name] for name in SEQUENCES if name in named}
 
 
 def survey(

@@ -9,6 +9,7 @@ import numpy as np
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import bounding_box, paste, resize
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.correction.blocks import Blocks
 from fuzzyseg.core.tumor.correction.enhancement import moved_enhancement
 from fuzzyseg.core.tumor.correction.outline import Pin, Window, moved_outline
@@ -54,7 +55,7 @@ class Corrector:
         hint.check_within(labels.shape)
         points = np.array(hint.points, np.intp).reshape(-1, labels.ndim)
         under = labels[tuple(points.T)]
-        regions = ("WT", "TC", "ET") if hint.tissue else ("WT",)
+        regions = tuple(REGIONS) if hint.tissue else ("WT",)
         wrong = np.any([convention.mask(under, r) != hint.says(r) for r in regions], axis=0)
         if not wrong.any():
             return labels
@@ -82,12 +83,13 @@ class Corrector:
 
     def split(self, whole: Mask, convention: Convention) -> Array:
         """Labels with three tissues for any outline. Without T1ce, all of it is oedema."""
-        nothing = np.zeros_like(whole)
         if self._guide is None or self._t1ce is None or not whole.any():
-            return convention.encode(whole, nothing, nothing)
+            return convention.encode({"WT": whole})
         box = bounding_box(self._brain)
-        core, enhancing = (paste(each, box, whole.shape) for each in self._guide.split(whole[box]))
-        return convention.encode(whole, core, enhancing)
+        inner = self._guide.split(whole[box])
+        return convention.encode(
+            {"WT": whole} | {n: paste(m, box, whole.shape) for n, m in inner.items()}
+        )
 
     def _with_part_renamed(
         self,
@@ -160,7 +162,7 @@ class Corrector:
         hint: Hint,
     ) -> None:
         """In place, on the voxels of `cells`."""
-        whole, core, enhancing = (convention.mask(labels, each) for each in ("WT", "TC", "ET"))
+        whole, core, enhancing = (convention.mask(labels, each) for each in REGIONS)
         blocks = self._guided(cells, 1, hint)
         blocks = replace(
             blocks, brain=blocks.shrink(whole) > 0
@@ -172,7 +174,8 @@ class Corrector:
             t1ce, whole, core, new_core, enhancing, enhancing_pins, self._spacing
         )
         changed = (new_core != core) | (new_enhancing != enhancing)
-        labels[changed] = convention.encode(whole, new_core, new_enhancing)[changed]
+        regions = {"WT": whole, "TC": new_core, "ET": new_enhancing}
+        labels[changed] = convention.encode(regions)[changed]
 
 
 def _temper(hint: Hint) -> Temper:

@@ -3,8 +3,9 @@
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.conventions import Convention, Tissue
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import bounding_box, components, fill_holes, gaussian
+from fuzzyseg.core.tissues import TUMOR_TISSUES, Tissue
 
 _NOISE_BLUR = 0.8  # mm
 _LEAST_ENHANCING = 100.0  # mm³; anything smaller is more likely a vessel
@@ -22,8 +23,7 @@ def relabel(
     result = np.where(was_tumor & ~whole, 0, labels).astype(labels.dtype)
     box = bounding_box(whole)
     before, added = labels[box], (whole & ~was_tumor)[box]
-    outermost = (Tissue.EDEMA, Tissue.NON_ENHANCING, Tissue.TUMOR, Tissue.CORE, Tissue.ENHANCING)
-    result[box][added] = next(filter(None, map(convention.value, outermost)), 1)
+    result[box][added] = next(filter(None, map(convention.value, TUMOR_TISSUES)), 1)
     if t1ce is None or not convention.has_tissues or not added.any():
         return result
     rim, edema = (convention.where(before, each) for each in (Tissue.ENHANCING, Tissue.EDEMA))

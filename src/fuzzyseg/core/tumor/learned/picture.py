@@ -40,11 +40,11 @@ def fit_to_picture(
     flags = review.lesion_flags(lesions, np.count_nonzero(second) * math.prod(spacing) / 100, "cm²")
     if not lesions.kept:
         notes = ["The network sees no mass in this picture, so the mask is empty."]
-        return Finding.nothing(image.shape, False, notes, flags)
+        return Finding.nothing(image.shape, ["WT"], notes, flags)
     view = View({"image": (relative(image, brain) - 1) / _SPREAD}, brain, spacing)
     evidence = tumor_evidence(view, lesions.odds, _SMOOTHING, quietly()(cluster))
     odds = lesions.odds + settings.clustering_weight * evidence
     whole = fill_holes(odds > 0) & brain
     return Finding(
-        whole, None, None, lambda: membership(odds, whole) * brain, (ONLY_THE_MASS,), tuple(flags)
+        {"WT": whole}, lambda: membership(odds, whole) * brain, (ONLY_THE_MASS,), tuple(flags)
     )

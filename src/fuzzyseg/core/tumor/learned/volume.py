@@ -10,6 +10,7 @@ from fuzzyseg.core.clustering import Clusterer
 from fuzzyseg.core.imaging import bounding_box, fill_holes, paste, resize
 from fuzzyseg.core.network.signature import shows_only_core
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.cascade import review as cascade_review
 from fuzzyseg.core.tumor.cascade.regions import large_parts
 from fuzzyseg.core.tumor.cascade.subdivide import Parts
@@ -69,7 +70,7 @@ def fit_to_volume(
     ]
     if not (lesions.kept and usable):
         notes.insert(0, "The network sees no tumour, so the result is empty.")
-        return Finding.nothing(brain.shape, "t1ce" in usable, notes, flags)
+        return Finding.nothing(brain.shape, REGIONS if "t1ce" in usable else ["WT"], notes, flags)
 
     report("Fitting the edges", 0.8)
     box = tuple(
@@ -98,9 +99,7 @@ def fit_to_volume(
     notes += cascade_review.part_notes(parts)
     flags += cascade_review.part_flags(parts)
     return Finding(
-        paste(whole, box, brain.shape),
-        None if parts.core is None else paste(parts.core, box, brain.shape),
-        None if parts.enhancing is None else paste(parts.enhancing, box, brain.shape),
+        {n: paste(mask, box, brain.shape) for n, mask in ({"WT": whole} | parts.regions).items()},
         lambda: paste(membership(odds, whole) * view.brain, box, brain.shape),
         tuple(notes),
         tuple(flags),

@@ -30,7 +30,7 @@ def find_mass(
         nearly = bool(candidates) and candidates[0].prominence > least / _CLOSE_CALL
         notes = ["Nothing stands out from the brain in this picture, so the mask is empty."]
         flags = ["One region fell just short of counting as a mass."] if nearly else []
-        return Finding.nothing(image.shape, False, notes, flags)
+        return Finding.nothing(image.shape, ["WT"], notes, flags)
 
     best, *others = candidates
     foci = [best] + [
@@ -43,9 +43,7 @@ def find_mass(
         small = np.max([delineate(picture, focus, settings, cluster) for focus in foci], axis=0)
     membership = np.clip(picture.restore(small), 0, 1) * brain
     return Finding(
-        membership > 0.5,
-        None,
-        None,
+        {"WT": membership > 0.5},
         lambda: membership,
         notes=(ONLY_THE_MASS,),
         flags=tuple(_doubts(picture, candidates, len(foci), least)),

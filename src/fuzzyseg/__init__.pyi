@@ -7,7 +7,7 @@ from .api.scoring import measure, read_labels, score
 from .api.segmenting import auto, brain_mask, load, segment
 from .core.errors import InputError
 from .core.kernels import threads
-from .core.tumor.finding import Hint
+from .core.tumor.hints import Hint
 from .io.candidates import Case
 from .io.recipes import load_recipe, save_recipe
 from .io.sample import phantom

@@ -23,7 +23,7 @@ def pipeline(small):
 
 def document_of(pipeline, method="auto"):
     result = pipeline.run(Recipe.of(method))
-    state = State((result.convention,), result.recipe, is_exact=True)
+    state = State.of((result.convention,), result.recipe, is_exact=True)
     return Document(LabelMap.of(result), pipeline.scan.convention, state)
 
 

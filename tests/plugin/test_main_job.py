@@ -219,7 +219,9 @@ def test_fifty_runs_leave_nothing_behind(opened):
     for _ in range(50):
         opened.press(page.run_button, wait=False)
         opened.until(lambda: not page.jobs.busy)
-        with opened.panel.workspace.pipeline(opened.panel.workspace.current())() as pipeline:
+        with opened.panel.workspace.session(
+            opened.panel.workspace.current()
+        ).pipeline() as pipeline:
             arrays += [weakref.ref(opened.layer("fcm").data), weakref.ref(pipeline)]
     opened.settle()
     gc.collect()

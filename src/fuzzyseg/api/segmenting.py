@@ -1,7 +1,7 @@
 """Loading a scan and segmenting it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,8 @@ from fuzzyseg.api import inputs
 from fuzzyseg.api.inputs import MethodLike, ScanLike
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
+from fuzzyseg.editing.session import Session
 from fuzzyseg.io.cases import read_scan
 from fuzzyseg.io.discovery import find_case
 from fuzzyseg.io.label_files import read_brain_mask
@@ -21,7 +22,6 @@ from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.prepare import find_brain
 from fuzzyseg.pipeline.result import Result
-from fuzzyseg.pipeline.run import run
 from fuzzyseg.pipeline.scan import Scan
 
 Stated = str | Path | int | SpatialImage | None
@@ -129,12 +129,7 @@ def segment(
         scan = scan.with_brain(brain_mask)
     if seed is not None:
         recipe = recipe.replace(seed=seed)
-    if added := [asdict(hint) for hint in hints]:
-        earlier = recipe.choices_for(scan)
-        recipe = recipe.with_choices(scan, hints=[*(earlier.hints if earlier else ()), *added])
-    if from_nothing:
-        recipe = recipe.with_choices(scan, from_nothing=True)
-    return run(scan, recipe)
+    return Session(lambda: scan).run(recipe, hints, from_nothing)
 
 
 def auto(

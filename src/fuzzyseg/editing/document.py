@@ -9,11 +9,11 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import BINARY, Convention
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.io.saving import write_labels
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import ConventionInDoubt, LabelMap, conventions_fitting, values_in
-from fuzzyseg.pipeline.recipe import Recipe
+from fuzzyseg.pipeline.recipe import CaseChoices, Recipe
 
 BRUSH = "brush"
 _MOST_HISTORY = 200_000_000  # bytes; past this, the oldest edits can no longer be undone
@@ -24,9 +24,23 @@ class State:
     """All that an edit can change besides the voxels."""
 
     candidates: tuple[Convention, ...]  # empty for a new drawing, whose values will decide
-    recipe: Recipe | None = None  # of the method that began it, with the clicks since
-    is_exact: bool = False  # whether that recipe alone gives these voxels
-    hints: tuple[Hint, ...] = ()  # they hold against later ones
+    method: Recipe | None = None  # the recipe that began it, less the clicks
+    clicks: CaseChoices | None = None  # the picked clusters and the hints, on any kind of labels
+    is_exact: bool = False  # whether `recipe` alone gives these voxels
+
+    @classmethod
+    def of(cls, candidates: tuple[Convention, ...], recipe: Recipe | None, is_exact: bool) -> Self:
+        if recipe is None:
+            return cls(candidates)
+        return cls(candidates, recipe.replace(this_case_only=None), recipe.this_case_only, is_exact)
+
+    @property
+    def recipe(self) -> Recipe | None:
+        return self.method and self.method.replace(this_case_only=self.clicks)
+
+    @property
+    def hints(self) -> tuple[Hint, ...]:
+        return self.clicks.hints if self.clicks else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +71,7 @@ class Snapshot:
         state, convention = self.state, None
         with suppress(ConventionInDoubt):  # the file then records none
             convention = self.convention()
-        is_result = state.is_exact and state.recipe and not state.recipe.this_case_only
+        is_result = state.is_exact and state.method and not state.clicks
         grid, by_hand = self.origin.grid, by_hand or not is_result
         return write_labels(
             path, self.labels, grid, convention, inputs=inputs, force=force, by_hand=by_hand

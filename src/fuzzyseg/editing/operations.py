@@ -10,7 +10,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, components
 from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.core.tumor.correction.between import filled_between
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.editing.document import Snapshot
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import Pipeline
@@ -19,18 +19,17 @@ Point = tuple[int, ...]
 
 
 def hinted(hint: Hint, pipeline: Pipeline, now: Snapshot) -> Snapshot:
-    state, mender = now.state, pipeline.mender(now.state.recipe or Recipe.of())
-    labels, convention = mender.apply(now.labels, now.convention(), hint, state.hints)
-    hints = (*state.hints, hint)
-    recipe = state.recipe and state.recipe.with_choices(pipeline.scan, hints=hints)
-    return now.edited(labels, candidates=(convention,), recipe=recipe, hints=hints)
+    recipe = (now.state.method or Recipe.of()).replace(this_case_only=now.state.clicks)
+    recipe = recipe.with_hint(pipeline.scan, hint)
+    labels, convention = pipeline.hinted(now.labels, now.convention(), recipe, -1)
+    return now.edited(labels, candidates=(convention,), clicks=recipe.this_case_only)
 
 
 def split(pipeline: Pipeline, now: Snapshot) -> Snapshot:
     """The whole tumour into its three tissues."""
     if "t1ce" not in pipeline.scan.sequences or now.labels.ndim < 3:
         raise InputError("Splitting needs a volume with T1ce; give hints that name the tissues.")
-    mender = pipeline.mender(now.state.recipe or Recipe.of())
+    mender = pipeline.mender(now.state.method or Recipe.of())
     labels, convention = mender.split(now.labels, now.convention())
     return now.edited(labels, candidates=(convention,), is_exact=False)
 
@@ -50,11 +49,12 @@ def rerun(changes: dict[str, object], pipeline: Pipeline, now: Snapshot) -> Snap
         raise InputError("These labels come from no recipe; use hints or the brush.")
     before = None if now.state.is_exact else _in_convention_of(now, pipeline, old)
     recipe = old.replace(**changes)
+    made_by = {"method": recipe.replace(this_case_only=None), "clicks": recipe.this_case_only}
     if before is None:
         result = pipeline.run(recipe)
-        return now.edited(result.labels, candidates=(result.convention,), recipe=recipe)
+        return now.edited(result.labels, candidates=(result.convention,), **made_by)
     after = _in_convention_of(now, pipeline, recipe)
-    return now.edited(np.where(now.labels != before, now.labels, after), recipe=recipe)
+    return now.edited(np.where(now.labels != before, now.labels, after), **made_by)
 
 
 def with_cluster_toggled(point: Point, pipeline: Pipeline, now: Snapshot) -> Snapshot:

@@ -19,7 +19,8 @@ from fuzzyseg.core.tumor.cascade import CascadeSettings, find_tumor
 from fuzzyseg.core.tumor.cascade.subdivide import Parts, subdivide
 from fuzzyseg.core.tumor.cascade.survey import Survey, by_role, survey
 from fuzzyseg.core.tumor.cleanup import NO_CLEANUP
-from fuzzyseg.core.tumor.finding import Finding, Guide
+from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.hints import Guide
 from fuzzyseg.core.tumor.layout import Layout
 from fuzzyseg.core.tumor.learned.picture import fit_to_picture
 from fuzzyseg.core.tumor.learned.prediction import Prediction, predict

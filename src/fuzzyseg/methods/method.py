@@ -9,7 +9,8 @@ from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.core.settings import Settings
 from fuzzyseg.core.tumor.cleanup import Cleanup
-from fuzzyseg.core.tumor.finding import Finding, Guide
+from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.hints import Guide
 
 Value = TypeVar("Value")
 

@@ -10,7 +10,7 @@ from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import paste
 from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.tumor.correction import Corrector
-from fuzzyseg.core.tumor.finding import Guide, Hint
+from fuzzyseg.core.tumor.hints import Guide, Hint
 from fuzzyseg.pipeline.prepare import finite, working_axes
 from fuzzyseg.pipeline.scan import Scan
 

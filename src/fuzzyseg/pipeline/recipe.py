@@ -10,7 +10,7 @@ from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.settings import Settings, setting
 from fuzzyseg.core.tumor.cleanup import Cleanup
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.methods import DEFAULT_METHOD, method_named
 from fuzzyseg.methods.method import Method
 from fuzzyseg.pipeline.scan import Scan
@@ -107,6 +107,11 @@ class Recipe(Settings):
         blank = CaseChoices(case_id=scan.case_id, checksum=scan.checksum)
         choices = (self.choices_for(scan) or blank).replace(**changes)
         return self.replace(this_case_only=None if choices == blank else choices)
+
+    def with_hint(self, scan: Scan, hint: Hint) -> Self:
+        """Add one after those that it already holds for this scan."""
+        earlier = self.choices_for(scan)
+        return self.with_choices(scan, hints=(*(earlier.hints if earlier else ()), hint))
 
 
 def _merged(name: str, default: Settings, given: object) -> Settings:

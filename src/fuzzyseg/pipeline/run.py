@@ -12,7 +12,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.progress import checkpoint, quietly, report
 from fuzzyseg.core.tissues import REGIONS
-from fuzzyseg.core.tumor.finding import Guide, Hint
+from fuzzyseg.core.tumor.hints import Guide, Hint
 from fuzzyseg.methods.method import Cache, Task
 from fuzzyseg.pipeline.align import aligned
 from fuzzyseg.pipeline.hints import Mender
@@ -39,7 +39,7 @@ class Pipeline:
         try:
             result = self._uncorrected(recipe)
             if choices and choices.hints:
-                result = self._corrected(result, choices.hints)
+                result = self._corrected(result, recipe, choices.hints)
         except InputError as error:
             source = self.scan.sources.get(self.sequences(recipe)[0])
             raise InputError(f"{source.name if source else self.scan.case_id}: {error}") from None
@@ -136,15 +136,22 @@ class Pipeline:
 
         return self._cache.get("mender", recipe, build)
 
-    def _corrected(self, start: Result, hints: tuple[Hint, ...]) -> Result:
+    def hinted(
+        self, labels: Array, convention: Convention, recipe: Recipe, index: int
+    ) -> tuple[Array, Convention]:
+        """Apply one of the recipe's hints. The hints before it hold against it."""
+        assert recipe.this_case_only is not None
+        hints = recipe.this_case_only.hints
+        return self.mender(recipe).apply(labels, convention, hints[index], hints[:index])
+
+    def _corrected(self, start: Result, recipe: Recipe, hints: tuple[Hint, ...]) -> Result:
         labels, convention, done = start.labels, start.convention, 0
         if self._last and self._last[0] is start and hints[: len(self._last[1])] == self._last[1]:
             _, applied, labels, convention = self._last  # one more click costs one click
             done = len(applied)
         for number in range(done, len(hints)):
             checkpoint()
-            mender = self.mender(start.recipe)
-            labels, convention = mender.apply(labels, convention, hints[number], hints[:number])
+            labels, convention = self.hinted(labels, convention, recipe, number)
         self._last = (start, hints, labels, convention)
 
         def membership() -> Array:

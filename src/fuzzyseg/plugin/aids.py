@@ -9,7 +9,7 @@ from fuzzyseg.core.arrays import Array, Box
 from fuzzyseg.core.evaluation import overlap
 from fuzzyseg.core.imaging import bounding_box, gaussian, quantiles
 from fuzzyseg.core.tissues import Tissue
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.figures import drawing
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap

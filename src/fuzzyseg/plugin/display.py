@@ -26,7 +26,7 @@ _slots: WeakKeyDictionary[Any, tuple[str, str]] = WeakKeyDictionary()
 def result_layer(result: Result, case: CaseKey, name: str | None = None) -> LayerData:
     """Runs on any thread."""
     choices = result.recipe.choices_for(result.scan)
-    state = State((result.convention,), result.recipe, True, choices.hints if choices else ())
+    state = State.of((result.convention,), result.recipe.replace(this_case_only=choices), True)
     is_safe = not (choices and (choices.hints or choices.clusters))
     labels, name = replace(LabelMap.of(result), grid=result.grid), name or result.recipe.method
     return document_layer(labels, name, Role.RESULT, case, state, is_safe, seconds=result.seconds)

@@ -1,7 +1,6 @@
 """The tool in the user's hand, and the edits that it sends to the document."""
 
 from collections import deque
-from collections.abc import Callable
 from enum import Enum
 from functools import partial
 from typing import Any
@@ -15,12 +14,11 @@ from fuzzyseg.core.imaging import dilate
 from fuzzyseg.core.progress import quietly
 from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.core.tumor.correction.spread import joined
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.editing import operations
 from fuzzyseg.editing.document import Document, Snapshot
-from fuzzyseg.pipeline.labels import check_same_grid
+from fuzzyseg.editing.session import Operation
 from fuzzyseg.pipeline.recipe import Recipe
-from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.jobs import Jobs
 from fuzzyseg.plugin.layers import LayerData, set_visible
@@ -30,7 +28,6 @@ from fuzzyseg.plugin.widgets.page import Section
 from fuzzyseg.plugin.workspace import Workspace
 
 Stroke = tuple[tuple[int, ...], ...]
-Operation = Callable[[Pipeline, Snapshot], Snapshot]
 _DRAWN = "drawn"
 
 
@@ -182,12 +179,12 @@ class Editor(Section):
 
     def start_blank(self) -> None:
         case = self.workspace.required()
-        access = self.workspace.pipeline(case)
+        session = self.workspace.session(case)
 
         def work() -> LayerData:
-            with access() as pipeline, quietly():
-                blank = case.pinned(Recipe.of()).with_choices(pipeline.scan, from_nothing=True)
-                return display.result_layer(pipeline.run(blank), case.case, _DRAWN)
+            with quietly():
+                blank = session.run(case.pinned(Recipe.of()), from_nothing=True)
+            return display.result_layer(blank, case.case, _DRAWN)
 
         def done(layer_data: LayerData) -> None:
             layer = display.show(self.workspace, layer_data)
@@ -222,15 +219,10 @@ class Editor(Section):
             return
         try:
             case.check_unmoved(layer)
-            access, before, name = self.workspace.pipeline(case), document.snapshot(), layer.name
+            session, before = self.workspace.session(case), document.snapshot()
         except InputError as error:
             self.jobs.fail(error)
             return
-
-        def work() -> Snapshot:
-            with access() as pipeline, quietly():
-                check_same_grid(name, before.origin.grid, case.case.name, pipeline.scan.grid)
-                return operation(pipeline, before)
 
         def done(after: Snapshot) -> None:
             # If the user has painted meanwhile, the edit is made again on top of that.
@@ -240,7 +232,7 @@ class Editor(Section):
                 self.workspace.documents.show(layer)
             self._next()
 
-        self.jobs.start(work, done)
+        self.jobs.start(partial(session.edit, operation, before), done)
 
     def _hint(self, points: Stroke) -> Hint:
         named = self.tissue and self.tissue is not Tissue.TUMOR
@@ -283,15 +275,15 @@ class Editor(Section):
 
     def _show_clusters(self) -> None:
         case, document = self.workspace.required(), document_of(self.layer)
-        recipe, access = document and document.state.recipe, self.workspace.pipeline(case)
+        recipe, session = document and document.state.recipe, self.workspace.session(case)
         if not (recipe and recipe.row.has_clusters):
             self.tool = None
             self.tool_changed.emit()
             raise InputError("This result has no clusters to pick; use hints or the brush.")
 
         def work() -> LayerData:
-            with access() as pipeline, quietly():
-                return aids.cluster_layer(pipeline.run(recipe), case.case)
+            with quietly():
+                return aids.cluster_layer(session.run(recipe), case.case)
 
         def done(layer_data: LayerData) -> None:
             display.show(self.workspace, layer_data)
@@ -304,20 +296,14 @@ class Editor(Section):
         case, document = self.workspace.current(), document_of(self.layer)
         if self.tool is not Tool.HINT or case is None:
             return
-        recipe = (document and document.state.recipe) or Recipe.of()
+        recipe = (document and document.state.method) or Recipe.of()
         try:
-            access = self.workspace.pipeline(case)
+            session = self.workspace.session(case)
         except InputError:  # the hint itself will say what is wrong
             return
         names_tissue = self.tissue not in (None, Tissue.TUMOR)
-        wanted = (id(access), recipe.replace(this_case_only=None), names_tissue)
-
-        def work() -> None:
-            with access() as pipeline:
-                mender = pipeline.mender(recipe)
-                if names_tissue:
-                    mender.prepare_for_tissues()
-
-        if wanted != self._prepared_for:
+        if (wanted := (id(session), recipe, names_tissue)) != self._prepared_for:
             self._prepared_for = wanted
-            self._ahead.start(work, lambda _: None)
+            self._ahead.start(
+                partial(session.prepare_for_hints, recipe, names_tissue), lambda _: None
+            )

@@ -72,13 +72,13 @@ class Looking(Section):
 
     def next_doubt(self) -> None:
         case = self.workspace.required()
-        document, access = document_of(self._labels(case)), self.workspace.pipeline(case)
+        document, session = document_of(self._labels(case)), self.workspace.session(case)
         if not (document and (recipe := document.state.recipe)):
             raise InputError("Only a method's own result says how certain it is.")
 
         def work() -> list[Any]:
-            with access() as pipeline, quietly():
-                membership = pipeline.run(recipe).membership()
+            with quietly():
+                membership = session.run(recipe).membership()
             if not (
                 voxels := least_certain(membership, case.grid.spacing or (1.0,) * membership.ndim)
             ):

@@ -235,7 +235,7 @@ def _read(case: Case, folder: BatchFolder, method: str, options: Options) -> Ope
         labels = read_labels(mask).placed_on(scan.grid, case.case_id)
         recipe = folder.recipe(record) if "recipe" in record.plan else None
         # The mask may have been edited in place, so the recipe is not taken to give it.
-        state = State(labels.candidates, recipe)
+        state = State.of(labels.candidates, recipe, is_exact=False)
         new.append(document_layer(labels, method, Role.RESULT, owner, state))
         opened.notes += [f"Check: {flag}" for flag in record.flags if flag not in scan.flags]
     elif record:

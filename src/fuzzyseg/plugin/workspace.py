@@ -1,9 +1,7 @@
 """The state that all widgets of one viewer share: the current case and each method's recipe."""
 
-import threading
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -14,11 +12,11 @@ from qtpy.QtCore import QObject, QTimer, Signal
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.editing.document import Document
+from fuzzyseg.editing.session import Session
 from fuzzyseg.io.candidates import CaseInDoubt
 from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.recipe import Recipe
-from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.plugin.cases import OpenCase, geometry, is_scorable, is_truth, open_cases
 from fuzzyseg.plugin.documents import Documents
 from fuzzyseg.plugin.layers import LayerData, set_visible
@@ -27,7 +25,6 @@ from fuzzyseg.plugin.tags import KEY, CaseKey, Role, Tag, document_of, lies_on, 
 from fuzzyseg.plugin.warmup import warm_up_in_background
 from fuzzyseg.plugin.window import is_open, use_canvas_context
 
-PipelineAccess = Callable[[], AbstractContextManager[Pipeline]]
 NO_IMAGE = "No image is open. Press Open file, Open folder or Phantom."
 
 
@@ -63,7 +60,7 @@ class Workspace(QObject):
         self._current: str | None = None
         self._arrived = False  # the current case came with a new layer, and others still show
         self._hidden: weakref.WeakSet[Any] = weakref.WeakSet()  # when their case was left
-        self._pipeline: tuple[str, list[Any], PipelineAccess] | None = None
+        self._session: tuple[str, list[Any], Session] | None = None
         self._settle = QTimer(self)  # one refresh for a burst of layer events
         self._settle.setSingleShot(True)
         self._settle.timeout.connect(self._layers_settled)
@@ -108,7 +105,7 @@ class Workspace(QObject):
         else:
             owner = next(case for case in self.cases() if case.owns(layer))
             self._brain_masks[owner.case.key] = layer
-        self._pipeline = None
+        self._session = None
         self.touch()
 
     def current(self) -> OpenCase | None:
@@ -212,26 +209,18 @@ class Workspace(QObject):
             self.viewer.window.add_plugin_dock_widget("fuzzyseg", "Panel")
         self.doubted.emit(doubt)
 
-    def pipeline(self, case: OpenCase, *, fresh: bool = False) -> PipelineAccess:
-        """Lock the case's pipeline for one job. Only one is kept, so memory does not grow.
+    def session(self, case: OpenCase, *, fresh: bool = False) -> Session:
+        """The case's session. Only one is kept, so memory does not grow.
 
         `fresh` rereads the layers, whose voxels may have been changed in place.
         """
         data = [layer.data for layer in (*case.images.values(), case.brain) if layer is not None]
-        if self._pipeline and not fresh:
-            key, held, access = self._pipeline
+        if self._session and not fresh:
+            key, held, session = self._session
             if key == case.case.key and list(map(id, held)) == list(map(id, data)):
-                return access
-        load, lock, made = case.loader(), threading.Lock(), list[Pipeline]()
-
-        @contextmanager
-        def turn() -> Iterator[Pipeline]:
-            with lock:
-                made[:] = made or [Pipeline(load())]
-                yield made[0]
-
-        self._pipeline = (case.case.key, data, turn)
-        return turn
+                return session
+        self._session = (case.case.key, data, Session(case.loader()))
+        return self._session[2]
 
     def _default(self, case: OpenCase, layers: list[Any]) -> Any:
         """A layer that names no patient is a default only while there is just one."""
@@ -321,8 +310,8 @@ class Workspace(QObject):
                 self.view_changed.emit()
 
     def _layers_settled(self) -> None:
-        if self._pipeline and self._pipeline[0] not in (each.case.key for each in self.cases()):
-            self._pipeline = None
+        if self._session and self._session[0] not in (each.case.key for each in self.cases()):
+            self._session = None
         if not is_open(self.viewer):
             return
         if self._arrived and (case := self.current()):

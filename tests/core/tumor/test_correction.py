@@ -7,7 +7,7 @@ from fuzzyseg.core.conventions import BINARY, BRATS2024
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tumor.correction import Corrector
 from fuzzyseg.core.tumor.correction.tissues import relabel
-from fuzzyseg.core.tumor.finding import Hint
+from fuzzyseg.core.tumor.hints import Hint
 
 
 class Session:

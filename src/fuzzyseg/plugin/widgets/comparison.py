@@ -91,7 +91,7 @@ class Comparison(QWidget):
         """Run every method, and score each if there is ground truth."""
         workspace, case = self._workspace, self._workspace.required()
         recipes = [case.pinned(workspace.recipe(name)) for name in METHODS]
-        access = workspace.pipeline(case, fresh=True)
+        session = workspace.session(case, fresh=True)
 
         def work() -> list[str]:
             truth, problems = load_truth and load_truth(), []
@@ -99,7 +99,7 @@ class Comparison(QWidget):
                 stage = f"Running {recipe.method}"
                 report(stage, index / len(recipes))
                 try:
-                    with access() as pipeline, quietly():
+                    with session.pipeline() as pipeline, quietly():
                         pipeline.forget()  # so that each time includes its own preprocessing
                         result = pipeline.run(recipe)
                         scores = compare(LabelMap.of(result), truth) if truth else None

@@ -50,9 +50,10 @@ class SegmentPage(Page):
 
     def run(self) -> None:
         workspace, case = self.workspace, self.workspace.required()
-        recipe, access = case.pinned(self.editor.recipe), workspace.pipeline(case, fresh=True)
+        recipe, session = case.pinned(self.editor.recipe), workspace.session(case, fresh=True)
         earlier = document_of(display.slot_layer(workspace, case, recipe.method))
-        hints = earlier.state.hints if earlier else ()
+        hints, own = earlier.state.hints if earlier else (), recipe.this_case_only
+        others = own and own.replace(hints=())  # the layer's hints replace a loaded recipe's
         wanted = {
             aids.CLUSTERS: self.clusters.isChecked() and self.clusters.isEnabled(),
             aids.MEMBERSHIP: self.membership.isChecked(),
@@ -60,9 +61,7 @@ class SegmentPage(Page):
         makers = {aids.CLUSTERS: aids.cluster_layer, aids.MEMBERSHIP: aids.membership_layer}
 
         def work() -> tuple[LayerData, list[str]]:
-            with access() as pipeline:
-                clicked = recipe.with_choices(pipeline.scan, hints=hints) if hints else recipe
-                result = pipeline.run(clicked)
+            result = session.run(recipe.replace(this_case_only=others) if hints else recipe, hints)
             for name, make in makers.items():
                 if wanted[name]:
                     report("Adding layers", 1.0, make(result, case.case))
@@ -114,10 +113,10 @@ class SegmentPage(Page):
             self.previews.cancel()
             display.remove(workspace, PREVIEW)
             return
-        recipe, access, grid = self.editor.recipe, workspace.pipeline(case), case.grid
+        recipe, session, grid = self.editor.recipe, workspace.session(case), case.grid
 
         def work() -> LayerData:
-            with access() as pipeline:
+            with session.pipeline() as pipeline:
                 mask = plane = preview_slice(pipeline, recipe, *shown)
             if len(grid.shape) == 3:
                 mask = np.zeros(grid.shape, np.uint8)

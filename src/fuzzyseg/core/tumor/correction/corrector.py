@@ -22,7 +22,7 @@ from fuzzyseg.core.tumor.correction.spread import (
     joined,
 )
 from fuzzyseg.core.tumor.correction.tissues import relabel
-from fuzzyseg.core.tumor.finding import Guide, Hint
+from fuzzyseg.core.tumor.hints import Guide, Hint
 
 _NEW_LESION = 0.5  # of the tumour; a hint that adds more has no tissues nearby to go by
 _SUREST = 6.0  # log odds

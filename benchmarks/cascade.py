@@ -175,7 +175,7 @@ CHANGES = {
 
 def robustness(cases):
     rows = [(title, *mean_scores(cases, change)) for title, change in CHANGES.items()]
-    for method in list(METHODS)[1:]:
+    for method in (name for name in METHODS if METHODS[name].has_clusters):
         rows.append((f"Clustering step `{method}`", *mean_scores(cases, method=method)))
     publish("cascade.md", "robustness", table(("Change", *COLUMNS), rows))
 

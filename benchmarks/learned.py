@@ -1,189 +1,215 @@
-"""The tables of `auto` in docs/accuracy.md and docs/auto.md.
+"""The tables of `auto` in docs/accuracy.md and docs/auto.md, on the patients set aside.
 
-python benchmarks/learned.py TESTED.onnx [accuracy | ablation | sequences | robustness ...]
-
-TESTED.onnx has not seen the patients set aside; docs/model.md says how to make it.
+python benchmarks/learned.py [SECTION...]
 """
 
 import sys
-from dataclasses import dataclass, replace
-from functools import partial
-from pathlib import Path
+from dataclasses import dataclass
+from functools import cache, partial
 
-import cascade
+import changes
 import cohorts
 import numpy as np
 from common import publish, read, table
+from scipy.stats import spearmanr
 
-from fuzzyseg import Recipe, Scan
-from fuzzyseg.core.conventions import BRATS2023
+import fuzzyseg
+from fuzzyseg import Recipe
+from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.kernels import in_parallel
-from fuzzyseg.core.preprocessing.brain_mask import brain_mask
+from fuzzyseg.core.network.brain import StandardBrain
+from fuzzyseg.core.network.heads import Anatomy
+from fuzzyseg.core.network.model import shipped_model
+from fuzzyseg.core.network.sequences import sequence_chances
+from fuzzyseg.core.network.signature import PARTS
+from fuzzyseg.core.preprocessing.layout import Layout
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
-from fuzzyseg.methods import METHODS
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.pipeline.scoring import dice_by_region
 
+LESION_SIZES = (0.5, 1, 2, 4)  # mL
+
 
 @dataclass(frozen=True)
 class Outcome:
-    dice: list  # by region; empty where there is no truth
+    case: str
+    dice: dict  # by region; empty where there is no tumour to outline
     marked: bool
     flagged: bool
-    in_brain: float  # the share of the tumour that the brain mask keeps
+    expected: float | None
+
+    @property
+    def widest(self):
+        return next(iter(self.dice.values()))
 
 
-def outcomes(load, recipes, tested):
-    """The brain mask comes from the `tested` model too, so that nothing has seen the case."""
-    scan, truth = load()
-    model = tested.settings.load_model()
-    brain = brain_mask(scan.sequences[scan.primary], scan.grid.spacing, model)
-    pipeline = Pipeline(scan.with_brain(brain))
-    in_brain = brain[truth.labels > 0].mean() if truth else 1
-    results = [pipeline.run(recipe) for recipe in recipes]
-    return [
-        Outcome(
-            list(dice_by_region(LabelMap.of(each), truth).values()) if truth else [],
-            each.labels.any(),
-            bool(each.flags),
-            in_brain,
-        )
-        for each in results
-    ]
+@cache
+def outcomes(kind, method="auto", sequences=(), change=None, **settings):
+    recipe = Recipe.of(method, **settings).replace(sequences=sequences)
+
+    def outcome(case):
+        scan, truth = change(*read(case)) if change else read(case)
+        result = fuzzyseg.segment(scan, recipe)
+        scores = dice_by_region(LabelMap.of(result), truth) if truth and truth.labels.any() else {}
+        marked, flagged = bool(result.labels.any()), bool(result.flags)
+        return Outcome(case.case_id, scores, marked, flagged, result.expected_dice)
+
+    cases = cohorts.cases(kind) if kind == "unoutlined" else cohorts.set_aside(kind)
+    return in_parallel(outcome, cases)
 
 
-def by_recipe(cases, recipes, tested, load=read):
-    rows = in_parallel(lambda case: outcomes(partial(load, case), recipes, tested), cases)
-    return list(zip(*rows, strict=True))
+def by_region(some):
+    return [np.mean([each.dice.get(name, np.nan) for each in some]) for name in REGIONS]
 
 
-def mean(some, region=0):
-    return np.mean([each.dice[region] if region < len(each.dice) else np.nan for each in some])
+def mean(some, prefix=""):
+    return np.mean([each.widest for each in some if each.dice and each.case.startswith(prefix)])
 
 
 def count(some, condition):
     return f"{sum(map(condition, some))} of {len(some)}"
 
 
-def flair_alone(recipes):
-    return [each.replace(sequences=("flair",)) for each in recipes]
+def empty(some):
+    return count([each for each in some if not each.dice], lambda each: not each.marked)
 
 
-def missed_silently(below):
-    return lambda some: count(some, lambda each: each.dice[0] < below and not each.flagged)
+def accuracy():
+    def column(method):
+        of = partial(outcomes, method=method)
+        heads, pictures = of("heads"), of("pictures")
+        free = [*of("aged"), *of("sclerosis"), *of("healthy")]
+        titles = ("Gliomas: whole tumour", "Gliomas: core", "Gliomas: enhancing tumour")
+        return dict(zip(titles, by_region(of("gliomas")), strict=True)) | {
+            "FLAIR heads with skull": mean(heads),
+            "Heads under 0.5 with no flag": count(
+                heads, lambda e: e.widest < 0.5 and not e.flagged
+            ),
+            "Heads over 0.8 that are flagged": count(
+                [each for each in heads if each.widest > 0.8], lambda each: each.flagged
+            ),
+            "Treated T1ce heads": mean(of("treated")),
+            "Left empty: aged FLAIR": empty(of("aged")),
+            "Left empty: multiple sclerosis": empty(of("sclerosis")),
+            "Left empty: healthy T1": empty(of("healthy")),
+            "Of those three, marked with no flag": count(
+                free, lambda e: e.marked and not e.flagged
+            ),
+            "Pictures in three planes": mean(pictures),
+            **{f"Of those, {n}": mean(pictures, n) for n in ("glioma", "meningioma", "pituitary")},
+            "Left empty: healthy pictures in three planes": empty(pictures),
+            "Mostly sagittal pictures": mean(of("planes")),
+            "Axial pictures of mixed sequences": mean(of("axial")),
+            "Left empty: healthy axial pictures": empty(of("axial-healthy")),
+            "Marked: axial pictures with a tumour": count(of("unoutlined"), lambda e: e.marked),
+        }
+
+    learned, free = column("auto"), column("cascade")
+    rows = [(title, learned[title], free[title]) for title in learned]
+    publish("accuracy.md", "auto", table(("Mean Dice, or cases", "`auto`", "`cascade`"), rows))
 
 
-MEASURES = [
-    ("gliomas", "Gliomas: whole tumour", mean),
-    ("gliomas", "Gliomas: core", partial(mean, region=1)),
-    ("gliomas", "Gliomas: enhancing tumour", partial(mean, region=2)),
-    ("flair", "Gliomas: whole tumour, from FLAIR alone", mean),
-    ("heads", "FLAIR heads with skull", mean),
-    ("heads", "Heads under 0.5 with no flag", missed_silently(0.5)),
-    (
-        "heads",
-        "Heads flagged though over 0.8",
-        lambda some: count([each for each in some if each.dice[0] > 0.8], lambda e: e.flagged),
-    ),
-    (
-        "heads",
-        "Brain masks that lose a tenth of the tumour",
-        lambda some: count(some, lambda each: each.in_brain < 0.9),
-    ),
-    ("treated", "Treated T1ce heads", mean),
-    ("treated", "Treated heads under 0.3 with no flag", missed_silently(0.3)),
-    ("sclerosis", "Multiple sclerosis: empty", lambda some: count(some, lambda e: not e.marked)),
-    (
-        "sclerosis",
-        "Multiple sclerosis: marked with no flag",
-        lambda some: count(some, lambda each: each.marked and not each.flagged),
-    ),
-    ("planes", "Mostly sagittal pictures", mean),
-    (
-        "planes",
-        "Those marked in the wrong place (under 0.1)",
-        lambda some: count(some, lambda each: each.marked and each.dice[0] < 0.1),
-    ),
-    ("axial", "Axial pictures", mean),
-    ("healthy", "Healthy pictures: empty", lambda some: count(some, lambda e: not e.marked)),
-    ("unoutlined", "Pictures with a tumour: marked", lambda some: count(some, lambda e: e.marked)),
-]
-
-
-def by_kind(group, kinds, recipes, tested):
-    """For each kind, each recipe's outcomes. The kind "flair" is the gliomas from FLAIR alone."""
-    found = {kind: by_recipe(group(kind), recipes, tested) for kind in kinds - {"flair"}}
-    return found | {"flair": by_recipe(group("gliomas"), flair_alone(recipes), tested)}
-
-
-def accuracy(tested):
-    kinds, training_free = {kind for kind, _, _ in MEASURES}, Recipe.of(model="none")
-    aside = by_kind(cohorts.set_aside, kinds, [tested, training_free], tested)
-    every = by_kind(cohorts.cases, kinds, [Recipe.of(), training_free], Recipe.of())
+def sequences():
     rows = [
-        (title, *(measure(some) for some in (*aside[kind], *every[kind])))
-        for kind, title, measure in MEASURES
+        (
+            ", ".join(map(SEQUENCE_TITLES.get, names)),
+            *by_region(outcomes("gliomas", sequences=names)),
+        )
+        for text in ("flair t1ce", "flair", "t2 t1ce t1", "t2", "t1ce", "t1")
+        for names in [tuple(text.split())]
     ]
-    titles = ("Set aside", "Set aside, `model=none`", "All (fitted)", "All, `model=none`")
-    publish("accuracy.md", "auto", table(("Mean Dice, or cases", *titles), rows))
+    estimated = outcomes("gliomas", sequences=("t1ce",), estimate_edema=True)
+    rows.append(("T1ce, with `estimate_edema`", *by_region(estimated)))
+    publish("auto.md", "sequences", table(("Sequences", *REGIONS), rows))
 
 
-def ablation(tested):
-    without = {
-        "Nothing": {},
-        "Clustering at the edges": {"clustering_weight": 0},
-        "The second opinion's vote": {"cascade_weight": 0},
-        "Both": {"clustering_weight": 0, "cascade_weight": 0},
-        "The network": {"model": "none"},
-    }
-    recipes = [tested.with_settings(**changes) for changes in without.values()]
-    kinds = ("flair", "heads", "treated", "axial", "planes")
-    found = by_kind(cohorts.set_aside, {"gliomas", *kinds}, recipes, tested)
-    rows = [
-        (title, *regions(found["gliomas"][at]), *(mean(found[kind][at]) for kind in kinds))
-        for at, title in enumerate(without)
-    ]
-    titles = ("WT", "TC", "ET", "FLAIR alone", "Heads", "Treated", "Axial", "Sagittal")
-    publish("auto.md", "ablation", table(("Left out", *titles), rows))
+def robustness():
+    plain, rows = outcomes("gliomas", method="auto"), []
+    for title, change in {
+        "T1ce is a 50 mm slab": changes.with_t1ce_slab,
+        "3 mm voxels": changes.with_coarse_voxels,
+        "5 mm slices": changes.with_thick_slices,
+        "Noise, a tenth of the median": changes.with_noise,
+    }.items():
+        changed = outcomes("gliomas", change=change)
+        lost = max(a.widest - b.widest for a, b in zip(plain, changed, strict=True))
+        rows.append((title, *by_region(changed), lost))
+    publish("auto.md", "robustness", table(("Change", *REGIONS, "Most WT lost"), rows))
 
 
-def regions(some):
-    return [mean(some, region) for region in range(3)]
+def small_lesions():
+    def found(case):
+        scan, truth = read(case)
+        if truth.convention().mask(truth.labels, "ET").sum() < 2000:
+            return None
+        copies = (changes.with_second_lesion(scan, truth, size) for size in LESION_SIZES)
+        return [(fuzzyseg.segment(each).labels[mask] > 0).mean() > 0.3 for each, mask in copies]
+
+    hits = np.array(list(filter(None, in_parallel(found, cohorts.set_aside("gliomas")))))
+    titles = ("Second lesion", *(f"{size:g} mL" for size in LESION_SIZES))
+    publish("auto.md", "lesions", table(titles, [("Found", *(count(h, bool) for h in hits.T))]))
 
 
-def sequences(tested):
-    lists = ("flair t1ce", "flair t2", "t1 t1ce t2", "t1 t2", "t2", "t1ce", "t1")
-    recipes = {
-        ", ".join(SEQUENCE_TITLES[name] for name in names): tested.replace(sequences=names)
-        for names in map(str.split, lists)
-    }
-    recipes["T1ce, with `estimate_edema`"] = recipes["T1ce"].with_settings(estimate_edema=True)
-    found = by_recipe(cohorts.set_aside("gliomas"), list(recipes.values()), tested)
-    rows = [(title, *regions(some)) for title, some in zip(recipes, found, strict=True)]
-    publish("auto.md", "sequences", table(("Sequences", "WT", "TC", "ET"), rows))
+def estimates():
+    rows = []
+    for title, kind in (("Gliomas", "gliomas"), ("Heads", "heads"), ("Pictures", "pictures")):
+        some = [each for each in outcomes(kind, method="auto") if each.dice and each.marked]
+        expected, real = np.transpose([(each.expected, each.widest) for each in some])
+        flagged = [
+            count([each for each in some if chosen(each.widest)], lambda each: each.flagged)
+            for chosen in (lambda score: score < 0.6, lambda score: score > 0.8)
+        ]
+        errors = expected - real
+        rows.append(
+            (title, errors.mean(), np.abs(errors).mean(), spearmanr(expected, real)[0], *flagged)
+        )
+    titles = ("Bias", "Mean error", "Rank correlation", "Flagged, under 0.6", "Flagged, over 0.8")
+    publish("auto.md", "estimates", table(("Cases", *titles), rows))
 
 
-def robustness(tested):
-    def load(change, files):
-        case = change(cascade.load(files))
-        images = {name: np.pad(image * case.brain, 4) for name, image in case.images.items()}
-        scan = Scan.from_arrays(case.spacing, **images)
-        scan = replace(scan, grid=replace(scan.grid, oriented=True))
-        return scan, LabelMap(np.pad(case.truth, 4), scan.grid, "truth", (BRATS2023,))
+def anatomy():
+    def scores(case):
+        scan, true = read(case)[0], fuzzyseg.read_labels(cohorts.anatomy_file(case)).labels
+        masks = (fuzzyseg.brain_mask(each) for each in (scan, changes.z_scored(scan)))
+        parts = Anatomy(shipped_model(), scan.sequences["t1"], scan.grid.spacing).parts()
+        numbers = np.where(true <= 12, (true + 1) // 2, true - 6)  # both sides as one
+        return [
+            *(dice(mask, true > 0) for mask in masks),
+            *(dice(parts == number, numbers == number) for number in range(1, len(PARTS) + 1)),
+        ]
 
-    gliomas, rows = cohorts.set_aside("gliomas"), []
-    for title in ("5 mm slices", "Noise, 25%", "Bias field", "Tumour at half"):
-        title = next(each for each in cascade.CHANGES if each.startswith(title))
-        (found,) = by_recipe(gliomas, [tested], tested, partial(load, cascade.CHANGES[title]))
-        rows.append((title, *regions(found)))
-    steps = [name for name, method in METHODS.items() if method.has_clusters and name != "fcm"]
-    found = by_recipe(gliomas, [tested.with_settings(clustering=name) for name in steps], tested)
-    rows += [(f"Clustering step `{n}`", *regions(f)) for n, f in zip(steps, found, strict=True)]
-    publish("auto.md", "robustness", table(("Change", "WT", "TC", "ET"), rows))
+    def tumor_kept(case):
+        scan, truth = read(case)
+        return fuzzyseg.brain_mask(scan)[truth.labels > 0].mean()
+
+    found = np.array(in_parallel(scores, cohorts.set_aside("healthy")))
+    titles = ("Brain", "Brain, z-scored", *(each.capitalize() for each in PARTS))
+    rows = [(title, own.mean(), own.min()) for title, own in zip(titles, found.T, strict=True)]
+    kept = in_parallel(tumor_kept, cohorts.set_aside("heads") + cohorts.set_aside("treated"))
+    rows.append(("Share of a head's tumour that the mask keeps", np.mean(kept), min(kept)))
+    publish("accuracy.md", "anatomy", table(("Dice", "Mean", "Worst"), rows))
+
+
+def sequence_names():
+    def verdicts(case):
+        prepared = Pipeline(read(case)[0]).prepared(Recipe.of())
+        brain = StandardBrain.of(Layout(prepared, for_networks=True))
+        chances = {name: sequence_chances(shipped_model(), brain, name) for name in brain.images}
+        return [(name, max(own, key=own.get)) for name, own in chances.items()]
+
+    kinds = ("gliomas", "heads", "treated", "sclerosis", "aged", "healthy")
+    cases = [case for kind in kinds for case in cohorts.set_aside(kind)]
+    pairs = [pair for own in in_parallel(verdicts, cases) for pair in own]
+    names = sorted({name for name, _ in pairs})
+    right = [count([each for name, each in pairs if name == n], n.__eq__) for n in names]
+    titles = ("Sequence", *map(SEQUENCE_TITLES.get, names))
+    publish("accuracy.md", "names", table(titles, [("Told rightly", *right)]))
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (accuracy, ablation, sequences, robustness)}
-    for name in sys.argv[2:] or sections:
-        sections[name](Recipe.of(model=Path(sys.argv[1])))
+    every = (accuracy, estimates, sequences, robustness, small_lesions, anatomy, sequence_names)
+    sections = {each.__name__: each for each in every}
+    for name in sys.argv[1:] or sections:
+        sections[name]()

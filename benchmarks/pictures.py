@@ -16,7 +16,7 @@ from fuzzyseg.core.tumor.picture import locate, run
 COLUMNS = ("Mean Dice, outlined", "Non-empty, with tumour", "Empty, without")
 
 
-TRAINING_FREE = fuzzyseg.Recipe.of("auto", model="none")
+TRAINING_FREE = fuzzyseg.Recipe.of("cascade")
 
 
 def segment(image, recipe=TRAINING_FREE, **settings):

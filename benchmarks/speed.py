@@ -48,7 +48,7 @@ from fuzzyseg.tuning.space import default_ranges, published_ranges
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from dicom_files import write_series
 
-CLUSTERING = [name for name in METHODS if name != "auto"]
+CLUSTERING = [name for name, method in METHODS.items() if method.has_clusters]
 FIFTY = {"n_clusters": 5, "m": 2, "max_iter": 50, "tol": 0}
 
 

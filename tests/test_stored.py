@@ -5,6 +5,7 @@ import json
 import shutil
 import zlib
 from dataclasses import replace
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from fuzzyseg.cohort.review import last_visited
 from fuzzyseg.editing.recovery import RecoveryCopy
 from fuzzyseg.io.label_files import read_labels
 
-STORED, SECOND, THIRD = (Path(__file__).with_name("stored") / version for version in "123")
+STORED, SECOND, THIRD, FOURTH = (Path(__file__).with_name("stored") / each for each in "1234")
 
 
 def holds(loaded, stored):
@@ -41,12 +42,14 @@ def test_every_stored_value_is_loaded(name, load):
     path = STORED / f"{name}.json"
     stored = json.loads(path.read_bytes())
     del stored["format"], stored["version"]
+    if (recipe := stored.get("recipe", stored))["method"] == "auto":
+        recipe["method"] = "cascade"  # its name today
     assert holds(load(path).model_dump(mode="json"), stored)
 
 
 def test_a_first_version_recipe_of_auto_stays_training_free(small, tmp_path):
     recipe = fuzzyseg.load_recipe(STORED / "auto.json")
-    assert recipe == fuzzyseg.Recipe.of(model="none")
+    assert recipe == fuzzyseg.Recipe.of(model="none") == fuzzyseg.Recipe.of("cascade")
     # The checksum of the labels that the first release gave.
     assert zlib.crc32(fuzzyseg.segment(small[0], recipe).labels.tobytes()) == 1529626588
     (tmp_path / "bare.json").write_text('{"format": "fuzzyseg-recipe", "version": 1}')
@@ -58,18 +61,39 @@ def test_first_version_classifiers_and_records_of_auto_stay_training_free(tmp_pa
     del recipe["format"], recipe["version"]
     document = json.loads((STORED / "classifier.json").read_bytes()) | {"recipe": recipe}
     (tmp_path / "classifier.json").write_text(json.dumps(document))
-    assert load_classifier(tmp_path / "classifier.json").recipe.settings.model == "none"
+    assert load_classifier(tmp_path / "classifier.json").recipe.method == "cascade"
     folder = BatchFolder(STORED / "batch")
     record = replace(folder.read("fcm", "slice"), plan={"recipe": recipe})
-    assert folder.recipe(record).settings.model == "none"
+    assert folder.recipe(record).method == "cascade"
 
 
-def test_second_version_files_find_their_model_and_run_it(small):
-    recipe = fuzzyseg.load_recipe(SECOND / "auto.json")
-    assert load_classifier(SECOND / "classifier.json").recipe == recipe
+@pytest.mark.parametrize("folder", [SECOND, FOURTH], ids=["version 1 model", "version 2 model"])
+def test_files_find_their_model_and_run_it(small, folder):
+    recipe = fuzzyseg.load_recipe(folder / "auto.json")
+    assert load_classifier(folder / "classifier.json").recipe == recipe
     assert recipe.settings.certainty == 0.4
-    assert recipe.settings.load_model().content == (SECOND / "tiny.onnx").read_bytes()
+    assert (
+        recipe.settings.load_model().digest
+        == sha256((folder / "tiny.onnx").read_bytes()).hexdigest()
+    )
     assert fuzzyseg.segment(small[0], recipe).convention.name == "brats2023"
+    picture = STORED / "pictures" / "slice.png"
+    assert fuzzyseg.segment(picture, recipe).convention.name == "binary"
+
+
+def test_a_recipe_of_an_earlier_shipped_model_runs_with_this_one_and_says_so(small, tmp_path):
+    result = fuzzyseg.segment(small[0], THIRD / "shipped.json")
+    expected = fuzzyseg.segment(small[0], certainty=0.45, least_certainty=0.7)
+    np.testing.assert_array_equal(result.labels, expected.labels)
+    assert "another release's shipped model" in result.notes[0]
+    assert "ignored them: clustering_weight, cascade_weight, bias_degree" in result.notes[1]
+    fuzzyseg.save_recipe(result.recipe, tmp_path / "again.json")
+    assert fuzzyseg.load_recipe(tmp_path / "again.json") == expected.recipe
+
+
+def test_a_hint_keeps_its_cavity(small):
+    result = fuzzyseg.segment(small[0], FOURTH / "cavity.json")
+    assert (result.convention.name, result.labels[18, 44, 42]) == ("brats2024", 4)
 
 
 def test_clicks_still_find_their_scan():

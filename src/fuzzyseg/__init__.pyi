@@ -4,7 +4,7 @@ from .api.figures import figure
 from .api.learning import classify, fit_classifier, train, tune
 from .api.saving import save, save_sequences, to_nibabel
 from .api.scoring import measure, read_labels, score
-from .api.segmenting import auto, brain_mask, load, segment
+from .api.segmenting import auto, brain_mask, cascade, load, segment
 from .core.errors import InputError
 from .core.kernels import threads
 from .core.tumor.hints import Hint
@@ -33,6 +33,7 @@ __all__ = [
     "auto",
     "batch",
     "brain_mask",
+    "cascade",
     "classify",
     "export",
     "fcm",

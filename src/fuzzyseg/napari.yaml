@@ -24,6 +24,9 @@ contributions:
     - id: fuzzyseg.auto
       title: Automatic
       python_name: fuzzyseg.plugin.docks:auto
+    - id: fuzzyseg.cascade
+      title: Cascade
+      python_name: fuzzyseg.plugin.docks:cascade
     - id: fuzzyseg.kmeans
       title: K-means
       python_name: fuzzyseg.plugin.docks:kmeans
@@ -80,6 +83,7 @@ contributions:
   widgets:
     - {command: fuzzyseg.panel, display_name: "Panel"}
     - {command: fuzzyseg.auto, display_name: "Automatic"}
+    - {command: fuzzyseg.cascade, display_name: "Cascade"}
     - {command: fuzzyseg.kmeans, display_name: "K-means"}
     - {command: fuzzyseg.fcm, display_name: "FCM"}
     - {command: fuzzyseg.kifcm, display_name: "KIFCM"}
@@ -97,6 +101,7 @@ contributions:
     napari/layers/segment:
       - command: fuzzyseg.panel
       - command: fuzzyseg.auto
+      - command: fuzzyseg.cascade
       - command: fuzzyseg.kmeans
       - command: fuzzyseg.fcm
       - command: fuzzyseg.kifcm

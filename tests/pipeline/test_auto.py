@@ -1,5 +1,6 @@
 """`auto` with its network, on phantoms that it was not trained on."""
 
+import json
 from functools import cache
 from itertools import combinations, permutations
 
@@ -8,8 +9,9 @@ import pytest
 from files import SEQUENCES, nifti, save, voxels, with_skull
 
 import fuzzyseg
-from fuzzyseg import Recipe, Scan
+from fuzzyseg import Hint, Recipe, Scan
 from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.tumor.learned.lesions import choose_lesions
 from fuzzyseg.core.tumor.learned.review import lesion_flags
 from fuzzyseg.core.tumor.learned.settings import LearnedSettings
@@ -39,6 +41,7 @@ def test_a_plain_glioma_is_found_without_doubts():
     result = fuzzyseg.segment(scan)
     assert min(row["dice"] for row in fuzzyseg.score(result, truth).values()) > 0.88
     assert result.flags == result.notes == ()
+    assert result.expected_dice > 0.8
     membership = result.membership()
     np.testing.assert_array_equal(membership > 0.5, result.labels > 0)
     assert ((membership > 0.1) & (membership < 0.9)).any()
@@ -54,6 +57,7 @@ def test_any_sequences_will_do(names):
     expected = truth.labels % 2 == 1 if only_core else truth.labels > 0
     assert dice(result.labels > 0, expected) > (0.88 if "flair" in names else 0.7)
     assert any("not its oedema" in note for note in result.notes) == only_core
+    assert ("WT" not in result.sizes) == only_core
     assert (result.convention.name == "binary") == ("t1ce" not in names)
 
 
@@ -102,9 +106,76 @@ def test_reused_stages_follow_every_setting_that_is_tuned(name):
     np.testing.assert_array_equal(pipeline.run(changed).membership(), expected)
 
 
-def test_the_clustering_step_moves_the_edges():
-    results = [fuzzyseg.segment(phantom()[0], clustering=name) for name in ("fcm", "kifcm")]
-    assert not np.array_equal(*(each.membership() for each in results))
+def with_nodule(sequences, milliliters):
+    """A small enhancing lesion in the other hemisphere, and its mask."""
+    tumor = np.argwhere(phantom()[1].labels).mean(axis=0)
+    center = (tumor[0], tumor[1], sequences["flair"].shape[2] - tumor[2])
+    z, y, x = np.ix_(
+        *(
+            (np.arange(n) - at) * STEP
+            for n, at in zip(sequences["flair"].shape, center, strict=True)
+        )
+    )
+    nodule = z**2 + y**2 + x**2 < (750 * milliliters / np.pi) ** (2 / 3)
+    rim = phantom()[1].labels == 3
+    return {n: np.where(nodule, np.median(a[rim]), a) for n, a in sequences.items()}, nodule
+
+
+@pytest.mark.parametrize("milliliters", [0.6, 3])
+def test_a_small_second_lesion_is_kept_beside_a_large_one(milliliters):
+    sequences, nodule = with_nodule(phantom()[0].sequences, milliliters)
+    result = auto(**sequences)
+    assert (result.labels[nodule] == 3).mean() > 0.6
+    assert "2 separate foci" in " ".join(result.notes)
+
+
+def test_a_slab_of_t1ce_does_not_change_the_whole_tumour():
+    scan, truth = phantom()
+    height = np.arange(len(truth.labels)) - np.nonzero(truth.labels)[0].mean()
+    result = auto(t1ce=scan.sequences["t1ce"] * (np.abs(height - 6) * STEP < 20)[:, None, None])
+    assert dice(result.labels > 0, truth.labels > 0) > 0.88
+
+
+@pytest.mark.parametrize("name", SEQUENCES)
+def test_an_unnamed_image_is_taken_for_the_sequence_that_it_is(name):
+    image = phantom()[0].sequences[name]
+    result = fuzzyseg.auto(image, spacing=SPACING)
+    assert f"looks like {SEQUENCE_TITLES[name]}." in " ".join(result.notes)
+    np.testing.assert_array_equal(
+        result.labels, fuzzyseg.auto(**{name: image}, spacing=SPACING).labels
+    )
+
+
+def test_a_core_alone_is_never_called_the_whole_tumour(tmp_path, command):
+    scan, truth = phantom()
+    result = fuzzyseg.segment(scan, Recipe.of().replace(sequences=("t1ce",)))
+    assert list(result.sizes) == list(fuzzyseg.score(result, truth)) == ["TC", "ET"]
+    for suffix in (".nii.gz", ".seg.nrrd"):
+        path = fuzzyseg.save(result, tmp_path / f"core{suffix}")
+        assert list(fuzzyseg.measure(path)[0].volumes) == ["TC", "ET"]
+    mask = save(nifti(truth.labels % 2, scan.grid), tmp_path / "mask.nii.gz")
+    (region,) = json.loads(command("score", path, mask, "--json")[1]).items()
+    assert (region[0], region[1]["dice"] > 0.8) == ("TC", True)
+    point = tuple(np.argwhere(truth.labels == 3)[0].tolist())
+    for tissue, regions in (("core", 2), ("enhancing", 2), ("edema", 3)):
+        hinted = fuzzyseg.segment(scan, result.recipe, hints=[Hint(True, (point,), tissue)])
+        assert len(hinted.sizes) == regions
+        assert hinted.convention.tissues[hinted.labels[point]].value == tissue
+
+
+@pytest.mark.parametrize("method", ["auto", "fcm"])
+def test_a_cavity_is_drawn_by_a_hint_and_never_counts_as_tumour(method):
+    scan, truth = phantom()
+    point = tuple(np.argwhere(truth.labels == 1).mean(axis=0).round().astype(int).tolist())
+    before, hints = fuzzyseg.segment(scan, method), [Hint(True, (point,), "cavity")]
+    result = fuzzyseg.segment(scan, method, hints=hints)
+    cavity = result.labels == 4
+    assert dice(cavity, truth.labels == 1) > 0.7
+    np.testing.assert_array_equal(result.labels[~cavity], before.labels[~cavity])
+    lost = np.count_nonzero(before.labels[cavity]) * STEP**3 / 1000
+    assert result.sizes["WT"] == pytest.approx(before.sizes["WT"] - lost)
+    erased = fuzzyseg.segment(scan, method, hints=[*hints, Hint(False, (point,))])
+    assert (erased.labels == 4).sum() == 0
 
 
 # ---- Heads
@@ -130,6 +201,22 @@ def test_the_brain_mask_of_any_sequence_keeps_the_tumour_and_drops_the_scalp(nam
     assert mask[labels > 0].mean() > 0.99
     assert dice(mask, brain) > 0.93
     assert mask[scalp].mean() < 0.01
+
+
+@pytest.mark.parametrize(
+    "scaled",
+    [
+        lambda a: (a - a[a > 0].mean()) / a[a > 0].std() * (a > 0),
+        lambda a: (a - a.mean()) / a.std(),
+        lambda a: 2 * a / a.max() - 1,
+    ],
+    ids=["z-scored where not 0", "z-scored", "from -1 to 1"],
+)
+def test_a_heads_brain_mask_does_not_depend_on_its_scale(scaled):
+    head = with_skull(*phantom())[0]["flair"].astype(np.float32)
+    head[head < 0.1 * np.median(head[head > head.mean()])] = 0
+    masks = (fuzzyseg.brain_mask(Scan.from_arrays(SPACING, flair=a)) for a in (head, scaled(head)))
+    assert dice(*masks) > 0.98
 
 
 @pytest.mark.parametrize("method", ["auto", "fcm"])
@@ -175,7 +262,7 @@ def test_a_mask_file_on_the_command_line(command, case_folder, tmp_path, small):
 # ---- Flags
 
 
-@pytest.mark.parametrize(("one", "other"), [("flair", "t1"), ("t2", "t1"), ("flair", "t1ce")])
+@pytest.mark.parametrize(("one", "other"), [("flair", "t1"), ("t2", "t1"), ("t1", "t1ce")])
 def test_swapped_sequences_are_flagged(one, other):
     sequences = phantom()[0].sequences
     assert "not look like" in flags(auto(**{one: sequences[other], other: sequences[one]}))
@@ -223,21 +310,16 @@ def test_what_is_not_a_head_is_flagged(radii, noise):
     assert any(words in flags(result) for words in ("not look like", "whole head", "part of the"))
 
 
-def test_lesions_are_kept_dropped_and_flagged_by_certainty_and_second_opinion():
-    odds, second = np.full((30, 60, 30), -9, np.float32), np.zeros((30, 60, 30), np.float32)
-    sure, faint = np.s_[5:20, 5:20, 5:20], np.s_[5:13, 40:48, 5:13]
+def test_each_lesion_is_kept_or_dropped_by_its_own_certainty():
+    odds = np.full((30, 60, 30), -9, np.float32)
+    large, little = np.s_[5:25, 5:25, 5:25], np.s_[5:9, 40:44, 5:9]
 
-    def review():
-        lesions = choose_lesions(odds, second, (2, 2, 2), 1, LearnedSettings())
-        return lesions.kept, " ".join(lesion_flags(lesions, second.sum() * 0.008, "mL"))
+    def review(other_look):
+        lesions = choose_lesions(odds, [odds > 0, other_look], 0.008, LearnedSettings())
+        return lesions.kept, " ".join(lesion_flags(lesions, "mL"))
 
-    odds[faint] = 0.5
-    assert review() == ([], "A doubtful focus of 4.1 mL was left out.")
-    odds[sure], odds[faint] = 5, 1.5
-    assert "disagree" in review()[1]
-    second[sure] = 1
-    assert review() == ([27], "A doubtful focus of 4.1 mL was left out.")
-    second[faint] = 1
-    assert review()[0] == pytest.approx([27, 4.096])
-    odds[:] = -9
-    assert "training-free method marks 31.1 mL" in review()[1]
+    odds[little] = 0.5
+    assert review(odds > 0) == ([], "A doubtful focus of 0.5 mL was left out.")
+    odds[large] = odds[little] = 5
+    assert review(odds > 0) == (pytest.approx([64, 0.512]), "")
+    assert "unsure of the outline" in review(np.roll(odds > 0, 15, 1))[1]

@@ -9,7 +9,7 @@ from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.preview import preview_slice
 from fuzzyseg.pipeline.run import Pipeline
 
-CLUSTERING = [name for name in METHODS if name != "auto"]
+CLUSTERING = [name for name in METHODS if METHODS[name].has_clusters]
 
 
 @pytest.mark.parametrize("method", METHODS)

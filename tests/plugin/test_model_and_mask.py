@@ -11,17 +11,15 @@ from fuzzyseg.core.network.model import SHIPPED_FILE
 from fuzzyseg.plugin.safekeeping import is_unsaved
 
 
-def test_the_model_can_be_none_or_a_file(opened, case_folder, tmp_path):
+def test_the_cascade_is_a_method_and_the_model_can_be_a_file(opened, case_folder, tmp_path):
     app = opened
-    layer = app.run(model="none")
+    layer = app.run("cascade")
     np.testing.assert_array_equal(layer.data, fuzzyseg.segment(case_folder, model="none").labels)
-    page = app.page("Segment")
-    fields = page.editor.basic.fields
-    assert not fields["certainty"].native.isVisible()
+    fields = app.choose("auto").editor.basic.fields
     (tmp_path / "notes.onnx").write_text("notes")
     app.answers[:] = [str(tmp_path / "notes.onnx"), str(shutil.copy(SHIPPED_FILE, tmp_path))]
     fields["model"].native.setCurrentText("from a file…")
-    assert ("not a fuzzyseg model" in app.message, fields["model"].value) == (True, "none")
+    assert ("not a fuzzyseg model" in app.message, fields["model"].value) == (True, "shipped")
     fields["model"].native.setCurrentText("from a file…")
     assert fields["model"].native.currentText() == "shipped.onnx"
     assert recipe_of(app.run()).settings.model == str(tmp_path / "shipped.onnx")

@@ -15,13 +15,13 @@ from fuzzyseg.core.network.model import SHIPPED_FILE, read_model, shipped_model
 from fuzzyseg.core.network.signature import NETWORKS
 
 pytestmark = pytest.mark.usefixtures("training")
-TINY = Path(__file__).parents[1] / "stored" / "2" / "tiny.onnx"
+TINY = Path(__file__).parents[1] / "stored" / "4" / "tiny.onnx"
 
 
 def weights(path, network):
-    from fuzzyseg.training.model_files import networks_of
+    from fuzzyseg.training.model_files import network_of
 
-    parameters = networks_of(read_model(path))[network].parameters()
+    parameters = network_of(read_model(path), network).parameters()
     return np.concatenate([each.detach().numpy().ravel() for each in parameters])
 
 
@@ -41,7 +41,7 @@ def test_fine_tuning_learns_the_users_labels_and_tests_on_other_patients(dark, t
     model = tmp_path / "dark.onnx"
     status, out, errors = command("train", dark, "-o", model, "--steps", 60)
     assert status == 0, errors
-    assert "Training the tumor network" in errors
+    assert "Training the outliner network" in errors
     (aside,) = (line.partition(": ")[2] for line in out.splitlines() if "Set aside" in line)
     assert aside in ("ann-visit1, ann-visit2", "bo-visit1, bo-visit2")
     before, after = (float(word) for word in out.split("WT Dice ")[1].split()[:3:2])
@@ -54,9 +54,12 @@ def test_fine_tuning_learns_the_users_labels_and_tests_on_other_patients(dark, t
     ]
     assert np.mean([each["WT"]["dice"] for each in sdark]) == pytest.approx(after, abs=1e-3)
     assert [path.name for path in tmp_path.iterdir()] == ["dark.onnx"]
+    glioma, truth = fuzzyseg.phantom(voxel_size=3, seed=9)  # of the kind that it knew before
+    remembered = fuzzyseg.score(fuzzyseg.segment(glioma, model=model), truth)
+    assert min(row["dice"] for row in remembered.values()) > 0.8
     assert read_model(model).metadata["terms"] == shipped_model().metadata["terms"]
     assert str(Path(fuzzyseg.__file__).parent).encode() not in model.read_bytes()
-    for network in ("brain", "picture"):
+    for network in ("anatomy", "sequence", "picture"):
         np.testing.assert_array_equal(weights(model, network), weights(SHIPPED_FILE, network))
 
 
@@ -80,11 +83,11 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one_does(dark, tmp_path, c
         process.kill()
     assert not (tmp_path / "killed.onnx").exists()
     resumed, unbroken = (command(*arguments(name))[2] for name in ("killed.onnx", "whole.onnx"))
-    assert "tumor network (0%)" in unbroken
-    assert "tumor network (0%)" not in resumed
-    killed, whole = (weights(tmp_path / name, "tumor") for name in ("killed.onnx", "whole.onnx"))
+    assert "outliner network (0%)" in unbroken
+    assert "outliner network (0%)" not in resumed
+    killed, whole = (weights(tmp_path / name, "outliner") for name in ("killed.onnx", "whole.onnx"))
     np.testing.assert_array_equal(killed, whole)
-    assert not np.array_equal(whole, weights(TINY, "tumor"))
+    assert not np.array_equal(whole, weights(TINY, "outliner"))
 
 
 def test_from_scratch_trains_every_network_and_then_goes_on_with_all_cases(
@@ -145,46 +148,119 @@ def test_nothing_of_the_users_is_replaced(dark, tmp_path, command):
     assert (other.read_text(), start.read_bytes()) == ("mine", TINY.read_bytes())
 
 
+def test_a_first_version_model_is_not_trained_further(dark, tmp_path, command):
+    old = TINY.parents[1] / "2" / "tiny.onnx"
+    status, _, errors = command("train", dark, "-o", tmp_path / "new.onnx", "--start", old)
+    assert (status, "start from the shipped model" in errors) == (1, True)
+
+
+@pytest.mark.parametrize("after", [0.7, 0.9])
+def test_only_a_better_model_is_recommended(dark, tmp_path, command, monkeypatch, after):
+    from fuzzyseg.training import run
+
+    outcome = run.Outcome(4, ("a",), {"WT": 0.8}, {"WT": after}, None)
+    monkeypatch.setattr(run, "train", lambda *_: outcome)
+    out = command("train", dark, "-o", tmp_path / "new.onnx")[1]
+    assert ("Use it with" in out, "keep the starting model" in out) == (after > 0.8, after < 0.8)
+
+
 @pytest.mark.parametrize("network", NETWORKS)
 def test_onnxruntime_and_torch_agree(network):
     import torch
 
-    from fuzzyseg.training.model_files import networks_of
+    from fuzzyseg.training.model_files import network_of
 
-    signature, model = NETWORKS[network], shipped_model()
-    shape = (signature.channels, *(32, 48, 16)[: signature.ndim])
-    inputs = np.random.default_rng(0).random(shape, np.float32)
+    signature, model, rng = NETWORKS[network], shipped_model(), np.random.default_rng(0)
+    shape = (32, 96, 64)[-signature.ndim :]
+    inputs = [rng.random((len(signature.images), *shape), np.float32)]
+    if signature.context:
+        inputs.append(rng.random((len(signature.context), *np.floor_divide(shape, 2)), np.float32))
     with torch.no_grad():
-        expected = networks_of(model).eval()[network](torch.from_numpy(inputs)[None])
-    for ours, theirs in zip(model.run(network, inputs), expected, strict=True):
-        np.testing.assert_allclose(ours[0], theirs[0].numpy(), atol=2e-3)
+        expected = network_of(model, network).eval()(*(torch.from_numpy(a)[None] for a in inputs))
+    np.testing.assert_allclose(model.run(network, *inputs)[0], expected[0], atol=2e-3, rtol=1e-3)
 
 
-def test_a_patch_keeps_images_and_labels_together(small):
+@pytest.fixture(scope="module")
+def example(small):
+    from fuzzyseg.training.from_cases import example_of
+
+    return example_of(*small, shipped_model())
+
+
+@pytest.mark.parametrize("radians", [0, 0.4])
+def test_a_patch_keeps_images_and_labels_together(example, radians):
+    from fuzzyseg.training.augment.patches import Cut, cut_patch, mirrored, turned
+
+    rng = np.random.default_rng(0)
+    for _ in range(4):
+        frame = (turned(rng, radians, 0.2) if radians else np.eye(3)) @ mirrored(rng, 1)
+        cut = Cut(example.fine, example.fine.places["TC"].mean(axis=0), frame, (48, 64, 80))
+        patch = cut_patch(cut, 1, ["flair", "t1ce"], ["brain", "WT", "ET"])
+        normal = (patch.brain == 1) & (patch.tumor == 0)
+        flair, t1ce = patch.images.values()
+        assert flair[patch.tumor > 0.9].quantile(0.05) > flair[normal].quantile(0.9)
+        assert t1ce[patch.masks["ET"] > 0.9].quantile(0.05) > t1ce[normal].quantile(0.99)
+
+
+def test_training_and_segmenting_see_the_same_brain(example, small):
+    from fuzzyseg.core.network.brain import StandardBrain
+    from fuzzyseg.core.preprocessing.layout import Layout
+    from fuzzyseg.pipeline.run import Pipeline
+
+    brain = StandardBrain.of(Layout(Pipeline(small[0]).prepared(fuzzyseg.Recipe.of()), True))
+    low, high = example.fine.limits
+    for name, image in brain.images.items():
+        stored = low + example.fine.images[name] * ((high - low) / 255)
+        np.testing.assert_allclose(stored, image, atol=(high - low) / 255)
+
+
+def test_ignored_voxels_teach_nothing(small):
+    from dataclasses import replace
+
+    from fuzzyseg.core.conventions import convention_named
+    from fuzzyseg.training.augment.patches import Cut, cut_patch
+    from fuzzyseg.training.from_cases import example_of
+
+    scan, truth = small
+    truth = replace(truth, candidates=(convention_named("1=ignore,2=tumor,3=tumor"),))
+    stack = example_of(scan, truth, shipped_model()).fine
+    cut = Cut(stack, stack.places["ignore"].mean(axis=0), np.eye(3), (48, 48, 48))
+    patch = cut_patch(cut, 1, ["flair"], ["WT"])
+    assert patch.emphasis[24, 24, 24] == 0
+    assert patch.emphasis[patch.tumor > 0].min() == 1
+
+
+def test_simulated_marks_say_what_the_truth_does(example):
     import torch
 
-    from fuzzyseg.training.from_cases import example_of
-    from fuzzyseg.training.patches import Cut, Source, cut_patches, volume_frame
+    from fuzzyseg.training.augment.corrections import simulate_prompts
+    from fuzzyseg.training.augment.patches import Cut, cut_patch
 
-    source, rng = Source(example_of(*small, from_scratch=True), "cpu"), np.random.default_rng(0)
+    regions, agreeing = ("WT", "TC", "ET"), []
+    cut = Cut(example.fine, example.fine.places["TC"].mean(axis=0), np.eye(3), (48, 48, 48))
+    for seed in range(30):
+        torch.manual_seed(seed)
+        patch, rng = cut_patch(cut, 1, ["flair"], ["brain", *regions]), np.random.default_rng(seed)
+        marks = simulate_prompts(patch, regions, lambda _: torch.zeros(3, 48, 48, 48), rng)[3]
+        truth = torch.nn.functional.avg_pool3d(patch.tumor[None], 2)[0] > 0.5
+        if marks.any():
+            strongest = np.unravel_index(int(marks.abs().argmax()), marks.shape)
+            agreeing.append(bool(truth[strongest]) == bool(marks[strongest] > 0))
+    assert len(agreeing) > 20
+    assert all(agreeing)
+
+
+def test_muon_steps_equally_far_along_strong_and_faint_directions():
+    import torch
+
+    from fuzzyseg.training.optimizer import Muon
+
     torch.manual_seed(0)
-    cuts = [Cut(source, source.in_core.mean(axis=0), volume_frame(rng, 1)) for _ in range(4)]
-    patches = cut_patches(cuts, (32, 32, 32))
-    flair, t1ce = patches.images[:, 0], patches.images[:, 2]
-    whole, _, enhancing = (patches.regions > 0.9).unbind(1)
-    normal = (patches.brain[:, 0] == 1) & (patches.regions[:, 0] == 0)
-    assert flair[whole].quantile(0.02) > flair[normal].quantile(0.95)
-    assert t1ce[enhancing].min() > t1ce[normal].max()
-
-
-def test_a_rough_brain_label_holds_the_tumour_and_no_scalp(small):
-    from files import with_skull
-
-    from fuzzyseg.core.network.inputs import relative
-    from fuzzyseg.training.rough_brain import rough_brain
-
-    head, brain, scalp, labels = with_skull(*small)
-    label = rough_brain(relative(head["flair"]), labels > 0, 2.5)
-    assert label[labels > 0].min() == 1
-    assert (label[brain] > 0).mean() > 0.8
-    assert label[scalp].mean() < 0.02
+    weights = torch.zeros(8, 4, 3, 3, requires_grad=True)
+    weights.grad = torch.randn_like(weights) * torch.logspace(0, -1.5, 8)[:, None, None, None]
+    optimizer = Muon([weights], weight_decay=0)
+    optimizer.param_groups[0]["lr"] = 1
+    optimizer.step()
+    lengths = torch.linalg.svdvals(weights.detach().flatten(1))
+    assert lengths.max() / lengths.min() < 2
+    assert (weights * weights.grad).sum() < 0

@@ -82,16 +82,18 @@ def train(
     *,
     start: str | Path = SHIPPED,
     corrections: str | Path | None = None,
-    steps: int | Sequence[int] = 1200,
+    steps: int | Sequence[int] = 600,
     batch_size: int = 2,
     set_aside: float | str | Path = 0.2,
     final_steps: int = 0,
     seed: int = 0,
     terms: str = "",
+    networks: Sequence[str] = (),
+    rate: float | None = None,
     truth_convention: ConventionLike = None,
     register: bool = True,
 ) -> "Outcome":
-    """Train `auto`'s network further on labelled cases. The same call resumes after a stop.
+    """Train `auto`'s networks further on labelled cases. The same call resumes after a stop.
 
     Parameters
     ----------
@@ -111,6 +113,10 @@ def train(
         After the test, train this much more on all patients.
     terms : str
         Terms of use, recorded in a model made from random weights.
+    networks : sequence of str
+        Train only these, each for all the `steps`. By default, all that the cases can teach.
+    rate : float, optional
+        The learning rate, as a share of that from random weights. Fine-tuning uses 0.3.
     truth_convention : str, optional
     register : bool
 
@@ -147,8 +153,12 @@ def train(
     rounds = (steps,) if isinstance(steps, int) else tuple(steps)
     if min(*rounds, batch_size) < 1 or final_steps < 0 or seed < 0:
         raise InputError("Steps and the batch size must be 1 or more, and a seed 0 or more.")
+    if rate is not None and not 0 < rate <= 10:
+        raise InputError(f"The rate is a share above 0 and up to 10, not {rate}.")
     origin = None if str(start).lower() == NO_MODEL else str(start)
-    plan = run.Plan(origin, rounds, batch_size, aside, final_steps, seed, terms)
+    plan = run.Plan(
+        origin, rounds, batch_size, aside, final_steps, seed, terms, tuple(networks), rate
+    )
     outcome = run.train(loaders, Path(output), plan)
     return replace(outcome, unlabeled=tuple(case.case_id for case in found if not case.truth))
 

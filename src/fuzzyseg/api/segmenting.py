@@ -169,17 +169,63 @@ def auto(
     True
     """
     given = {"image": image, "flair": flair, "t1": t1, "t1ce": t1ce, "t2": t2}
+    return _on_arrays("auto", given, spacing, affine, options)
+
+
+def cascade(
+    image: ArrayLike | None = None,
+    *,
+    flair: ArrayLike | None = None,
+    t1: ArrayLike | None = None,
+    t1ce: ArrayLike | None = None,
+    t2: ArrayLike | None = None,
+    spacing: Spacing | None = None,
+    affine: ArrayLike | None = None,
+    **options: Any,
+) -> Result:
+    """The training-free cascade on plain arrays. It takes and gives what `auto` does.
+
+    Parameters
+    ----------
+    image, flair, t1, t1ce, t2 : array_like, optional
+    spacing : tuple of float, optional
+    affine : array_like, optional
+    **options
+        Those of `segment`.
+
+    Returns
+    -------
+    Result
+
+    Examples
+    --------
+    >>> import fuzzyseg
+    >>> flair = fuzzyseg.phantom(voxel_size=2.5)[0].sequences["flair"]
+    >>> list(fuzzyseg.cascade(flair=flair, spacing=(2.5, 2.5, 2.5)).sizes)
+    ['WT']
+    """
+    given = {"image": image, "flair": flair, "t1": t1, "t1ce": t1ce, "t2": t2}
+    return _on_arrays("cascade", given, spacing, affine, options)
+
+
+def _on_arrays(
+    method: str,
+    given: dict[str, ArrayLike | None],
+    spacing: Spacing | None,
+    affine: ArrayLike | None,
+    options: dict[str, Any],
+) -> Result:
     present = {name: array for name, array in given.items() if array is not None}
     if any(isinstance(each, SpatialImage) for each in present.values()):
-        raise InputError("auto takes arrays; for nibabel images, use segment(load(flair=…)).")
+        raise InputError(f"{method} takes arrays; for nibabel images, use segment(load(flair=…)).")
     scan = Scan.from_arrays(spacing, **present)
     if affine is None:
-        return segment(scan, "auto", **options)
+        return segment(scan, method, **options)
     if spacing is not None:
         raise InputError("Give a spacing or an affine, not both.")
     images = {name: inputs.placed(array, affine) for name, array in scan.sequences.items()}
     upright = inputs.scan_of_images(images, options.get("register", True))
-    return _in_stored_order(segment(upright, "auto", **_turned_options(options, upright.grid)))
+    return _in_stored_order(segment(upright, method, **_turned_options(options, upright.grid)))
 
 
 def brain_mask(scan: ScanLike) -> Mask:

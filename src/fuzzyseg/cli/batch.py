@@ -53,9 +53,11 @@ def run(arguments: argparse.Namespace) -> int:
             workers=arguments.workers or default_workers(),
             **{name: getattr(arguments, name) for name in names},
         )
-    for method, scores in collect(batch, "dice").get("WT", {}).items():
+    by_region = collect(batch, "dice")
+    region, title = ("WT", "whole-tumour") if "WT" in by_region else ("TC", "core")
+    for method, scores in by_region.get(region, {}).items():
         mean = estimate(list(scores.values())).mean
-        print(f"{method}: mean whole-tumour Dice {mean:.3f} over {counted(len(scores), 'case')}")
+        print(f"{method}: mean {title} Dice {mean:.3f} over {counted(len(scores), 'case')}")
     done, scored = ({row["case"] for row in batch if name in row} for name in ("case", "dice"))
     if conventions := sorted(
         {row["truth_convention"] for row in batch if "truth_convention" in row}

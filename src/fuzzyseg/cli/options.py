@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from fuzzyseg.io.candidates import Case
     from fuzzyseg.pipeline.recipe import Recipe
 
-METHOD_HELP = "auto (the default), kmeans, fcm or another that `fuzzyseg methods` lists"
+METHOD_HELP = "auto (the default), cascade, fcm or another that `fuzzyseg methods` lists"
 _STEPS = ("preprocessing", "cleanup")
 
 
@@ -168,7 +168,8 @@ def recipe_from(arguments: argparse.Namespace) -> "Recipe":
     else:
         start = Recipe.published if arguments.published else Recipe.of
         recipe = start(arguments.method or DEFAULT_METHOD)
-    for name, value in arguments.set:
+    # The model comes first, as it decides which method the other settings belong to.
+    for name, value in sorted(arguments.set, key=lambda pair: pair[0] != "model"):
         step, _, inner = name.partition(".")
         if step in _STEPS:
             recipe = recipe.replace(**{step: getattr(recipe, step).replace(**{inner: value})})

@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps({row.pop("region"): row for row in scores.rows()}, allow_nan=False))
         return 0
     print(" " * 16 + "".join(f"{region:>11}" for region in scores))
-    for name in scores["WT"]:
+    for name in scores.first:
         cells = (format_score(name, row[name]) for row in scores.values())
         print(f"{name:<16}" + "".join(f"{cell:>11}" for cell in cells))
     print(f"{scores.basis} Lesion-wise rule: {scores.basis.lesion_rule}.")

@@ -46,6 +46,8 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.save_aligned:
         fuzzyseg.save_sequences(scan, arguments.save_aligned)
     print(f"{output}: {result.summary()} ({recipe.method}, {result.convention.name} labels)")
+    if result.expected_dice is not None:
+        print(f"  Expected Dice: {result.expected_dice:.2f}")
     for name, source in scan.sources.items():
         evidence = f", {case.best(name)[0].why}" if source.frames else ""
         print(f"  {SEQUENCE_TITLES[name]}: {source.name}{evidence}")

@@ -1,4 +1,4 @@
-"""Train `auto`'s network further on your own labelled cases, and write a model."""
+"""Train `auto`'s networks further on your own labelled cases, and write a model."""
 
 import argparse
 from contextlib import suppress
@@ -41,9 +41,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--steps",
         type=options.positive,
         nargs="+",
-        default=[1200],
+        default=[600],
         metavar="N",
-        help="training steps (1200); several numbers are rounds, one after another",
+        help="training steps (600); several numbers are rounds, one after another",
     )
     add("--batch-size", type=options.positive, default=2, metavar="N", help="patches a step (2)")
     add(
@@ -62,6 +62,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add("--seed", type=_count, default=0, metavar="N", help="decides the split and the patches (0)")
     add("--terms", default="", metavar="TEXT", help="terms of use, recorded with --start none")
+    add("--networks", nargs="+", default=[], metavar="NAME", help="train only these networks")
+    add("--rate", type=float, metavar="SHARE", help="of the learning rate from scratch (0.3)")
     options.add_convention(parser, "truth")
     options.add_register(parser)
 
@@ -70,10 +72,11 @@ def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.cli.progress import showing_progress
 
     names = ["start", "corrections", "steps", "batch_size", "set_aside", "final_steps", "seed"]
-    names += ["terms", "truth_convention", "register"]
+    names += ["terms", "networks", "rate", "truth_convention", "register"]
     with showing_progress():
         stated = {name: getattr(arguments, name) for name in names}
         outcome = fuzzyseg.train(arguments.root, arguments.output, **stated)
     print(outcome.summary())
-    print(f"Use it with --set model={arguments.output}")
+    if not outcome.is_worse:
+        print(f"Use it with --set model={arguments.output}")
     return 0

@@ -18,7 +18,7 @@ from fuzzyseg.io.json_files import read_with_version, write_versioned
 from fuzzyseg.io.recipes import recipe_document, stored_recipe
 from fuzzyseg.pipeline.recipe import Recipe
 
-VERSION = 2
+VERSION = 3
 _FOLDS = 5
 _SHUFFLES = 99
 

@@ -84,7 +84,8 @@ class Measured:
         return rows
 
     def thumbnail(self) -> bytes:
-        scan, truth = self._reader.scan, self._pair.masks("WT")[1] if self._pair else None
+        scan, pair = self._reader.scan, self._pair
+        truth = pair.masks(pair.regions[0])[1] if pair else None
         image = scan.sequences[scan.primary]
         return thumbnail(image, scan.grid, self._labels.labels, self._convention, truth)
 

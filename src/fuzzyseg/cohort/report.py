@@ -68,6 +68,7 @@ def _page(folder: BatchFolder, records: list[Record], reviews: dict[str, Any]) -
     return templates.get_template("report.html.jinja").render(
         count=len(reviews),
         scored=len({row["case"] for row in rows if "dice" in row}),
+        has_expected=any(row.get("expected_dice") for row in rows),
         failures=failures,
         columns=_COLUMNS.values(),
         summary=list(_summary(rows, tables)) if dice else [],

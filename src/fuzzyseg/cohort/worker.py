@@ -130,7 +130,7 @@ class _CaseWork:
         result = self.pipeline.run(entry.recipe)
         inputs = [*self.case.scan_files, *(self.case.truth.files if self.case.truth else [])]
         write_labels(path, result.labels, result.grid, result.convention, inputs=inputs)
-        news = (result.seconds, result.flags, result.notes)
+        news = (result.seconds, result.flags, result.notes, result.expected_dice)
         return self._record(entry.name, self._plan(entry), path, LabelMap.of(result), *news)
 
     def measure_correction(self) -> None:
@@ -151,13 +151,14 @@ class _CaseWork:
         seconds: float | None = None,
         flags: Sequence[str] = (),
         notes: Sequence[str] = (),
+        expected_dice: float | None = None,
     ) -> Record:
         case, measured = self.case, Measured(self.reader, labels)
         flags = [*[EMPTY] * (measured.is_empty and name != CORRECTIONS), *flags]
         whose = {"case": case.case_id, "method": CORRECTED if name == CORRECTIONS else name}
         extra = {"seconds": seconds, "flags": " ".join(flags)}
         extra |= {"notes": " ".join([*notes, *measured.notes])}
-        extra |= {"patient": case.patient, "visit": case.visit}
+        extra |= {"patient": case.patient, "visit": case.visit, "expected_dice": expected_dice}
         rows = [whose | {"region": each} | row | extra for each, row in measured.rows().items()]
         picture = self.folder.thumbnail(name, case.case_id)
         if self.job.pictures:

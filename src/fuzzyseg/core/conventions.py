@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.tissues import REGIONS, Tissue
+from fuzzyseg.core.tissues import REGIONS, TUMOR_TISSUES, Tissue
 
 # What data sets, editors and users call each tissue. The first that fits decides.
 _WORDS = {
@@ -50,7 +50,26 @@ class Convention:
         tissues = set(self.tissues.values())
         if Tissue.TUMOR in tissues:
             return ("WT",)
-        return ("WT", "ET") if Tissue.NON_ENHANCING in tissues else tuple(REGIONS)
+        if Tissue.NON_ENHANCING in tissues:
+            return ("WT", "ET")
+        # Labels for a core alone say nothing of the whole tumour.
+        marked = tissues.intersection(TUMOR_TISSUES)
+        holding = [
+            name for name, region in REGIONS.items() if marked and marked <= set(region.tissues)
+        ]
+        return tuple(REGIONS)[max(len(holding) - 1, 0) :]
+
+    def shared_regions(self, other: "Convention") -> tuple[str, ...]:
+        """Those that both tell. Beside a core alone, a plain mask is taken for a core."""
+        if shared := tuple(name for name in self.regions if name in other.regions):
+            return shared
+        return (other if self.regions == ("WT",) else self).regions[:1]
+
+    def of_regions(self, regions: Collection[str]) -> "Convention":
+        """Without the labels of tumour that lies outside these regions."""
+        kept = {each for name in regions for each in REGIONS[name].tissues}
+        pairs = {v: each for v, each in self.meanings if each in kept or each not in TUMOR_TISSUES}
+        return self if pairs == self.tissues else convention_of(pairs)
 
     @property
     def tissues(self) -> dict[int, Tissue]:
@@ -60,6 +79,28 @@ class Convention:
     def has_tissues(self) -> bool:
         """Whether oedema, core and enhancing tumour each have a label."""
         return all(self.value(region.tissues[0]) for region in REGIONS.values())
+
+    def can_hold(self, tissue: Tissue) -> bool:
+        """Whether the tissue can be drawn, with every region that it lies in told apart."""
+        if tissue not in TUMOR_TISSUES or tissue is Tissue.TUMOR:
+            return tissue is Tissue.TUMOR or bool(self.value(tissue))
+        return all(map(self.value, (tissue, *(REGIONS[name].tissues[0] for name in self.regions))))
+
+    def holding(self, tissue: Tissue, usual: "Convention") -> "Convention":
+        """This convention if it can hold the tissue, and else one that can hold more."""
+        if self.can_hold(tissue):
+            return self
+        if tissue is Tissue.CAVITY and not self.has_tissues:
+            return convention_of(self.tissues | {max(*self.tissues, 3) + 1: tissue})
+        return BRATS2024 if Tissue.CAVITY in (tissue, *self.tissues.values()) else usual
+
+    def translate(self, labels: Array, target: "Convention") -> Array:
+        """The same tissues in another convention. Plain tumour becomes its outermost tissue."""
+        if target == self:
+            return labels
+        translated = target.encode(self.masks(labels))
+        translated[self.where(labels, Tissue.CAVITY)] = target.value(Tissue.CAVITY)
+        return translated
 
     def value(self, tissue: Tissue) -> int:
         """The label that is written for a tissue, or 0 if it has none."""
@@ -72,9 +113,11 @@ class Convention:
         """Those of the `present` values that belong to the region."""
         if not self.meanings:
             return set(present) - {0}
-        return {value for value in present if self.tissues.get(value) in REGIONS[region].tissues}
+        tissues = TUMOR_TISSUES if self.value(Tissue.TUMOR) else REGIONS[region].tissues
+        return {value for value in present if self.tissues.get(value) in tissues}
 
     def mask(self, labels: Array, region: str = "WT") -> Mask:
+        """By default, all that is tumour."""
         if not self.meanings:
             return labels != 0
         return _any_of(labels, self.values_of(region, self.tissues))
@@ -91,7 +134,9 @@ class Convention:
         outermost = next(iter(regions.values()))
         labels = np.zeros(outermost.shape, np.uint8)
         for name, mask in regions.items():
-            labels[mask & outermost] = next(filter(None, map(self.value, REGIONS[name].tissues)))
+            if name in self.regions:
+                value = next(filter(None, map(self.value, REGIONS[name].tissues)))
+                labels[mask & outermost] = value
         return labels
 
 

@@ -8,7 +8,7 @@ from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, components
-from fuzzyseg.core.tissues import Tissue
+from fuzzyseg.core.tissues import TUMOR_TISSUES, Tissue
 from fuzzyseg.core.tumor.correction.between import filled_between
 from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.editing.document import Snapshot
@@ -34,13 +34,13 @@ def split(pipeline: Pipeline, now: Snapshot) -> Snapshot:
     return now.edited(labels, candidates=(convention,), is_exact=False)
 
 
-def with_tissues(now: Snapshot) -> Snapshot:
-    """Labels that can hold any tissue. What was plain tumour becomes oedema."""
+def with_room_for(tissue: Tissue, now: Snapshot) -> Snapshot:
+    """Labels that can hold the tissue. Beside other tissues, plain tumour becomes oedema."""
     convention = now.convention()
-    if convention.has_tissues:
+    if (target := convention.holding(tissue, now.usual)) == convention:
         return now.edited(now.labels, candidates=(convention,))
-    labels = now.usual.encode(convention.masks(now.labels))
-    return now.edited(labels, candidates=(now.usual,), is_exact=False)
+    labels = convention.translate(now.labels, target)
+    return now.edited(labels, candidates=(target,), is_exact=False)
 
 
 def rerun(changes: dict[str, object], pipeline: Pipeline, now: Snapshot) -> Snapshot:
@@ -104,12 +104,10 @@ def label_for(convention: Convention | None, tissue: Tissue | None) -> int:
         return 0
     if convention is None:
         return 1
-    return convention.value(tissue) or convention.value(Tissue.EDEMA) or min(convention.tissues)
+    return next(filter(None, map(convention.value, (tissue, *TUMOR_TISSUES))), 1)
 
 
 def _in_convention_of(now: Snapshot, pipeline: Pipeline, recipe: Recipe) -> Array:
     """A recipe's labels, with tissues if the document has been given them since."""
     result = pipeline.run(recipe)
-    if result.convention == now.convention():
-        return result.labels
-    return now.convention().encode(result.convention.masks(result.labels))
+    return result.convention.translate(result.labels, now.convention())

@@ -35,7 +35,7 @@ def comparison(
         dice = pair.dice()
         title += f"\nDice {'/'.join(dice) + ' ' if len(dice) > 1 else ''}"
         title += "/".join(f"{each:.2f}" for each in dice.values())
-        predicted, true = pair.masks("WT")
+        predicted, true = pair.masks(pair.regions[0])
         note = f"{result.name}: Dice of the whole image. {pair.basis}"
         if errors:
             panels.append(Panel(title, image, (error_map(predicted, true), ERRORS), note=note))

@@ -2,10 +2,11 @@
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.methods.automatic import AUTO
+from fuzzyseg.methods.cascade import CASCADE
 from fuzzyseg.methods.method import Method
 from fuzzyseg.methods.papers import CLUSTERING_METHODS
 
-METHODS = {AUTO.name: AUTO, **CLUSTERING_METHODS}
+METHODS = {AUTO.name: AUTO, CASCADE.name: CASCADE, **CLUSTERING_METHODS}
 DEFAULT_METHOD = AUTO.name
 
 

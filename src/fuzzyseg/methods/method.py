@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fuzzyseg.core.clustering import Samples
+from fuzzyseg.core.network.model import Model
 from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.core.settings import Settings
-from fuzzyseg.core.tumor.cleanup import Cleanup
+from fuzzyseg.core.tumor.cleanup import NO_CLEANUP, Cleanup
 from fuzzyseg.core.tumor.finding import Finding
 from fuzzyseg.core.tumor.hints import Guide
 
@@ -55,6 +56,10 @@ class Preset:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
+UNTOUCHED = Preset(Preprocessing(normalization="none", smoothing="none"), NO_CLEANUP)
+"""For a method that prepares its own input and needs no clean-up."""
+
+
 @dataclass(frozen=True)
 class Method:
     """Callers ask a row what it can do, and never which method it is."""
@@ -73,8 +78,10 @@ class Method:
     knows_sequences: bool = False
     # The settings that have no effect on an image with this many axes.
     unused_settings: Callable[[Any, int], set[str]] = lambda settings, _ndim: settings.inactive()
-    # What it can tell a correction about the tissues of a volume, if it knows tissues at all.
+    # How it helps hints to refine a volume's labels. A row with none gets the cascade's help.
     guide: Callable[[Task], Guide] | None = None
+    # The model that its settings name, which also finds the brain in a head.
+    model: Callable[[Any], Model] | None = None
 
     def default_sequences(self, present: tuple[str, ...]) -> tuple[str, ...]:
         """`present` starts with the sequence that shows a tumour best."""

@@ -9,6 +9,7 @@ from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import paste
 from fuzzyseg.core.preprocessing.prepared import Prepared
+from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.core.tumor.correction import Corrector
 from fuzzyseg.core.tumor.hints import Guide, Hint
 from fuzzyseg.pipeline.prepare import finite, working_axes
@@ -41,7 +42,10 @@ class Mender:
         self, labels: Array, convention: Convention, hint: Hint, earlier: Sequence[Hint]
     ) -> tuple[Array, Convention]:
         """An outline is split into tissues first, if the hint names one."""
-        if hint.tissue and not convention.has_tissues:
+        if hint.tissue == Tissue.CAVITY.value:
+            target = convention.holding(Tissue.CAVITY, self._convention)
+            labels, convention = convention.translate(labels, target), target
+        elif hint.tissue and not convention.can_hold(Tissue(hint.tissue)):
             labels, convention = self.split(labels, convention)
         *held, own = (_fitted(each, labels.shape) for each in (*earlier, hint))
         mended = self._corrector.apply(labels.reshape(self._shape), convention, own, held)
@@ -49,16 +53,14 @@ class Mender:
 
     def split(self, labels: Array, convention: Convention) -> tuple[Array, Convention]:
         """The whole tumour in three tissues. What the labels say of enhancement is kept."""
-        target = convention if convention.has_tissues else self._convention
+        target = convention.holding(Tissue.EDEMA, self._convention)
         whole = convention.mask(labels)
-        split = self._corrector.split(whole.reshape(self._shape), target).reshape(labels.shape)
-        if target is convention:
-            return np.where(whole, split, labels), target
-        if "ET" in convention.regions:
-            has_core = "TC" in convention.regions
-            core = convention.mask(labels, "TC") if has_core else target.mask(split, "TC")
-            split = target.encode({"WT": whole, "TC": core, "ET": convention.mask(labels, "ET")})
-        return split, target
+        regions = self._corrector.split(whole.reshape(self._shape))
+        regions = {name: mask.reshape(labels.shape) for name, mask in regions.items()}
+        if target != convention:
+            regions |= convention.masks(labels)
+        split = target.encode({name: regions[name] for name in REGIONS if name in regions})
+        return np.where(whole, split, convention.translate(labels, target)), target
 
 
 def _fitted(hint: Hint, shape: tuple[int, ...]) -> Hint:

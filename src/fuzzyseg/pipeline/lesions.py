@@ -23,7 +23,7 @@ _MIDLINE = {True: 4.0, False: 10.0}  # mm to each side, by whether the brain is 
 
 @dataclass(frozen=True)
 class Lesion:
-    """A connected part of the whole tumour."""
+    """A connected part of the tumour."""
 
     volumes: dict[str, float]  # mL, by region
     center: tuple[float, ...]  # RAS millimetres
@@ -31,6 +31,11 @@ class Lesion:
     foci: tuple[Diameters, ...]  # the largest product first
     measured_on: str  # the region whose diameters those are: ET, or WT if the labels have no ET
     voxel: tuple[int, ...]  # one of its own, near its centre
+
+    @property
+    def volume(self) -> float:
+        """Of its widest region."""
+        return next(iter(self.volumes.values()))
 
     def row(self) -> dict[str, Any]:
         first = self.foci[0] if self.foci else None
@@ -55,7 +60,7 @@ class Lesions(list[Lesion]):
         return [{"lesion": number, **each.row()} for number, each in enumerate(self, 1)]
 
     def __repr__(self) -> str:
-        sizes = ", ".join(f"{each.volumes['WT']:.1f} mL" for each in self[:5])
+        sizes = ", ".join(f"{each.volume:.1f} mL" for each in self[:5])
         return f"<Lesions: {sizes or 'none'}{', …' * (len(self) > 5)}>"
 
     def _repr_html_(self) -> str:
@@ -82,7 +87,7 @@ def measure_lesions(labels: LabelMap, brain: Mask | None = None) -> Lesions:
     in_plane = np.linalg.qr(affine[:3, 1:3]).R
     crop, voxel = bounding_box(labels.labels), math.prod(grid.spacing)
     masks = convention.masks(labels.labels[crop])
-    parts, sizes = components(masks["WT"])
+    parts, sizes = components(masks[widest := convention.regions[0]])
     middle, lesions = _middle(grid, brain), Lesions()
     for number in np.argsort(-sizes, kind="stable")[:_MOST_LESIONS]:
         if sizes[number] * voxel < _SPECK:
@@ -91,11 +96,11 @@ def measure_lesions(labels: LabelMap, brain: Mask | None = None) -> Lesions:
         box = bounding_box(parts == number)
         own = {name: mask[box] & (parts[box] == number) for name, mask in masks.items()}
         corner = _corner(crop) + _corner(box)
-        voxels = np.argwhere(own["WT"]) + corner
+        voxels = np.argwhere(own[widest]) + corner
         center = (affine @ [*voxels.mean(axis=0), 1])[:3]
         side = None if middle is None else _side(center[0] - middle, _MIDLINE[brain is not None])
         nearest = voxels[np.square((voxels - voxels.mean(axis=0)) * grid.spacing).sum(1).argmin()]
-        region = "ET" if "ET" in own else "WT"
+        region = "ET" if "ET" in own else widest
         foci = _foci(own[region], own.get("TC", own[region]), corner, in_plane, voxel)
         volumes = {name: int(np.count_nonzero(mask)) * voxel / 1000 for name, mask in own.items()}
         lesions.append(

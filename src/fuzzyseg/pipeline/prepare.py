@@ -8,6 +8,7 @@ from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, dilate
 from fuzzyseg.core.imaging.symmetry import upright_axes
+from fuzzyseg.core.network.model import Model
 from fuzzyseg.core.preprocessing.background import (
     constant_background,
     differs,
@@ -41,14 +42,16 @@ def working_axes(shape: tuple[int, ...]) -> list[int]:
     return [axis for axis in range(len(shape)) if axis != flat]
 
 
-def find_brain(scan: Scan, sequence: str | None = None) -> Mask:
+def find_brain(scan: Scan, sequence: str | None = None, model: Model | None = None) -> Mask:
     """The automatic mask, from the scan's first sequence unless another is named."""
     shape, spacing = working_grid(scan.grid)
     image = scan.sequences[sequence or scan.primary].reshape(shape)
-    return _brain_in(image, spacing, scan.grid.oriented)[0].reshape(scan.grid.shape)
+    return _brain_in(image, spacing, scan.grid.oriented, model)[0].reshape(scan.grid.shape)
 
 
-def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing) -> Prepared:
+def prepare(
+    scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing, model: Model | None = None
+) -> Prepared:
     """The brain mask comes from the first of `sequences`, before any noise or smoothing."""
     if missing := [SEQUENCE_TITLES[name] for name in sequences if name not in scan.sequences]:
         raise InputError(f"The recipe needs {' and '.join(missing)}, which this case lacks.")
@@ -58,14 +61,14 @@ def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing
         raise InputError("The image is constant, so there is nothing to cluster.")
     is_masked = preprocessing.brain_mask or scan.brain is not None
     if scan.brain is None and is_masked:
-        brain, is_head = _brain_in(first, stated, scan.grid.oriented)
+        brain, is_head = _brain_in(first, stated, scan.grid.oriented, model)
     else:
         brain = np.ones(shape, bool) if scan.brain is None else scan.brain.reshape(shape)
         is_head = True
     if not brain.any():
         raise InputError("The brain mask is empty, so there is nothing to cluster.")
 
-    has_skull = is_volume and len(sequences) > 1 and shows_more_than(first, brain)
+    has_skull = is_volume and shows_more_than(first, brain)
 
     # A picture keeps its surroundings: `auto` reads the skull, and there is little to save.
     box = bounding_box(brain) if is_volume else tuple(slice(0, size) for size in shape)
@@ -78,21 +81,32 @@ def prepare(scan: Scan, sequences: tuple[str, ...], preprocessing: Preprocessing
         spacing = stated or _spacing_from_size(brain, (1.0,) * brain.ndim)
         if is_volume and is_masked:
             flags += brain_flags(brain, stated, SEQUENCE_TITLES[sequences[0]])
-    images = {}
+    images, partial = {}, {}
     for stream, name in enumerate(sequences):
         whole = scan.sequences[name].reshape(shape)
         image = np.ascontiguousarray(whole[box])
         if stream and is_masked and is_volume:
             if has_skull and scan.brain is None:
                 # A head that has moved would bring its scalp and orbits into the mask.
-                shown = dilate(find_brain(scan, name)[box], _MASK_TOLERANCE, spacing)
+                shown = dilate(find_brain(scan, name, model)[box], _MASK_TOLERANCE, spacing)
             else:
                 shown = differs(image, constant_background(sparse_copy(whole)))
             image = with_gaps_filled(image, brain, shown)
+            if (brain & ~shown).any():
+                partial[name] = shown
             flags += coverage_flags(brain, shown, SEQUENCE_TITLES[name])
         images[name] = preprocessing.apply(finite(image), brain, spacing, stream)
     return Prepared(
-        images, brain, spacing, box, shape, scan.grid.shape, scan.grid.oriented, tuple(flags)
+        images,
+        brain,
+        spacing,
+        box,
+        shape,
+        scan.grid.shape,
+        scan.grid.oriented,
+        tuple(flags),
+        partial,
+        has_skull,
     )
 
 
@@ -110,17 +124,19 @@ def finite(image: Array) -> Array:
     return np.where(valid, image, 0)
 
 
-def _brain_in(image: Array, spacing: Spacing | None, oriented: bool) -> tuple[Mask, bool]:
+def _brain_in(
+    image: Array, spacing: Spacing | None, oriented: bool, model: Model | None
+) -> tuple[Mask, bool]:
     """A volume with no orientation is first turned, so that its order of axes does not matter."""
     spacing = _believed(spacing, image.shape)
     if oriented or image.ndim != 3:
-        return brain_in(image, spacing)
+        return brain_in(image, spacing, model)
     sparse, axes = finite(sparse_copy(image)), (0, 1, 2)
     if (head := sparse > sparse.mean()).any():
         steps = np.multiply(sparse_steps(image.shape), spacing or 1)
         axes = upright_axes(sparse, head, tuple(steps))
     turned = np.ascontiguousarray(image.transpose(axes))
-    brain, is_head = brain_in(turned, spacing and tuple(spacing[axis] for axis in axes))
+    brain, is_head = brain_in(turned, spacing and tuple(spacing[axis] for axis in axes), model)
     return np.ascontiguousarray(brain.transpose(np.argsort(axes))), is_head
 
 

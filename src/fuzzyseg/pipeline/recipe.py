@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any, Literal, Self
 
-from pydantic import SerializeAsAny, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.preprocessing.steps import Preprocessing
@@ -13,6 +13,7 @@ from fuzzyseg.core.tumor.cleanup import Cleanup
 from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.methods import DEFAULT_METHOD, method_named
 from fuzzyseg.methods.method import Method
+from fuzzyseg.methods.switching import chosen_by
 from fuzzyseg.pipeline.scan import Scan
 
 
@@ -43,15 +44,19 @@ class Recipe(Settings):
         high=10,
         advanced=True,
     )
-    # Empty means all that the scan has for `auto`, and the first of these for the other methods.
+    # Empty means all that the scan has for `auto` and `cascade`, and else the first of these.
     sequences: tuple[Literal[tuple(SEQUENCE_TITLES)], ...] = ()  # type: ignore[valid-type]
     this_case_only: CaseChoices | None = None
+    notes: tuple[str, ...] = Field((), exclude=True)  # what was changed so that it could run
 
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
         """Whatever is left out takes the method's default."""
-        method = method_named(str(values.get("method", DEFAULT_METHOD)))
+        name, settings = str(values.get("method", DEFAULT_METHOD)), values.get("settings", {})
+        if isinstance(settings, Mapping):
+            values = values | chosen_by(name, settings)._asdict()
+        method = method_named(str(values.get("method", name)))
         defaults = {
             "settings": method.settings(),
             "preprocessing": method.default.preprocessing,
@@ -96,7 +101,10 @@ class Recipe(Settings):
         return self.row.unused_settings(self.settings, ndim)
 
     def with_settings(self, /, **changes: Any) -> Self:
-        return self.replace(settings=self.settings.replace(**changes))
+        method, changes, notes = chosen_by(self.method, changes)
+        start = self.settings if method == self.method else method_named(method).settings()
+        earlier = () if "model" in changes else self.notes
+        return self.replace(method=method, settings=start.replace(**changes), notes=earlier + notes)
 
     def choices_for(self, scan: Scan) -> CaseChoices | None:
         choices = self.this_case_only

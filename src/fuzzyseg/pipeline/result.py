@@ -28,6 +28,8 @@ class Result:
         Each region in mL or, where the grid has no spacing, in pixels.
     notes, flags : tuple of str
         What was or was not done; reasons why the result deserves a look.
+    expected_dice : float or None
+        The Dice that `auto` expects of all that it marked, judging by its own uncertainty.
     """
 
     labels: Array  # uint8, on the scan's grid
@@ -42,6 +44,7 @@ class Result:
     chosen_clusters: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # reasons why the result deserves a look
+    expected_dice: float | None = None
 
     @cached_property
     def sizes(self) -> dict[str, float]:

@@ -43,7 +43,7 @@ class Pipeline:
         except InputError as error:
             source = self.scan.sources.get(self.sequences(recipe)[0])
             raise InputError(f"{source.name if source else self.scan.case_id}: {error}") from None
-        notes = result.notes
+        notes = (*recipe.notes, *result.notes)
         if recipe.this_case_only and not choices:
             other = recipe.this_case_only.case_id
             notes += (
@@ -61,7 +61,8 @@ class Pipeline:
         return self._cache.get("aligned", None, lambda: aligned(self.scan))
 
     def prepared(self, recipe: Recipe) -> Prepared:
-        key = (self.sequences(recipe), recipe.preprocessing)
+        model = recipe.row.model and recipe.row.model(recipe.settings)
+        key = (self.sequences(recipe), recipe.preprocessing, model)
         return self._cache.get("prepared", key, lambda: prepare(self.scan_for(recipe), *key))
 
     def task(self, recipe: Recipe) -> Task:
@@ -93,7 +94,7 @@ class Pipeline:
         return Result(labels, convention, scan, scan.grid, recipe, 0, lambda: labels.astype("f4"))
 
     def _convention_for(self, regions: Collection[str]) -> Convention:
-        return self.scan.convention if len(regions) > 1 else BINARY
+        return self.scan.convention.of_regions(regions) if len(regions) > 1 else BINARY
 
     def _segmented(self, recipe: Recipe) -> Result:
         report("Preprocessing", 0.0)
@@ -119,6 +120,7 @@ class Pipeline:
             clusters.chosen if clusters else (),
             (*scan.describe_moves(prepared.images), *notes),
             tuple(dict.fromkeys(scan.flags + prepared.flags + found.flags)),
+            found.expected_dice,
         )
 
     def mender(self, recipe: Recipe) -> Mender:
@@ -126,10 +128,10 @@ class Pipeline:
         recipe = recipe.replace(this_case_only=None)
 
         def guide() -> Guide:
-            knowing = recipe if recipe.row.guide else Recipe.of()
-            assert knowing.row.guide is not None
+            guiding = recipe if recipe.row.guide else Recipe.of("cascade")
+            assert guiding.row.guide is not None
             with quietly():
-                return knowing.row.guide(self.task(knowing))
+                return guiding.row.guide(self.task(guiding))
 
         def build() -> Mender:
             return Mender(self.scan_for(recipe), self.prepared(recipe), guide)
@@ -160,4 +162,4 @@ class Pipeline:
 
         notes = start.notes if start.labels.any() else ()
         changes = {"labels": labels, "convention": convention, "membership": membership}
-        return replace(start, notes=notes, **changes)  # type: ignore[arg-type]
+        return replace(start, notes=notes, expected_dice=None, **changes)  # type: ignore[arg-type]

@@ -39,6 +39,11 @@ class Scores(dict[str, dict[str, float | None]]):
 
     basis: Basis
 
+    @property
+    def first(self) -> dict[str, float | None]:
+        """The scores of the widest region."""
+        return next(iter(self.values()))
+
     def rows(self) -> list[dict[str, Any]]:
         """One row a region, as ``pandas.DataFrame`` takes them."""
         return [{"region": name, **row, **self.basis._asdict()} for name, row in self.items()]
@@ -49,7 +54,7 @@ class Scores(dict[str, dict[str, float | None]]):
 
     def _repr_html_(self) -> str:
         lines = ["<th></th>" + "".join(f"<th>{region}</th>" for region in self)]
-        for name in self["WT"]:
+        for name in self.first:
             cells = "".join(f"<td>{format_score(name, row[name])}</td>" for row in self.values())
             lines.append(f"<th>{SCORE_TITLES[name]}</th>{cells}")
         rows = "".join(f"<tr>{line}</tr>" for line in lines)
@@ -65,11 +70,11 @@ class Pair:
         else:
             prediction = prediction.placed_on(truth.grid, truth.name)
         shared = _possible_regions(prediction) & _possible_regions(truth)
-        wanted = tuple(region for region in REGIONS if region in shared)
+        wanted = tuple(region for region in REGIONS if region in shared) or ("WT",)
         self.true = truth.convention(wanted)
         self.predicted = _also_like(prediction, self.true).convention(wanted)
         self.prediction, self.truth = prediction, truth
-        self.regions = [name for name in self.predicted.regions if name in self.true.regions]
+        self.regions = self.predicted.shared_regions(self.true)
         self.basis = Basis(truth.name, self.true.name, self.predicted.name, truth.challenge)
 
     def masks(self, region: str, cropped: bool = False) -> tuple[Mask, Mask]:

@@ -23,6 +23,7 @@ TISSUE_KEYS = {
     Tissue.CORE: "W",
     Tissue.ENHANCING: "E",
     Tissue.TUMOR: "T",
+    Tissue.CAVITY: "Y",
     None: "R",
 }
 _NEXT_CASE = "N"

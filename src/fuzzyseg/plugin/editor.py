@@ -250,9 +250,9 @@ class Editor(Section):
         layer.mode = NAPARI_MODES.get(self.tool, "pan_zoom") if self.tool else "pan_zoom"
 
     def _allow_tissue(self, layer: Any, document: Document) -> None:
-        has_tissues = document.convention and document.convention.has_tissues
-        if self.tissue not in (None, Tissue.TUMOR) and not has_tissues:
-            document.commit("tissues", operations.with_tissues(document.snapshot()))
+        tissue, convention = self.tissue or Tissue.TUMOR, document.convention
+        if tissue is not Tissue.TUMOR and not (convention and convention.can_hold(tissue)):
+            document.commit("tissues", operations.with_room_for(tissue, document.snapshot()))
             self.workspace.documents.show(layer)
 
     def _follow_mode(self, event: Any) -> None:

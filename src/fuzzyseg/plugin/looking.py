@@ -66,7 +66,7 @@ class Looking(Section):
             labels = load()
             if not (lesions := measure_lesions(labels.following(labels.convention(("WT",))))):
                 raise InputError(f"{labels.name} is empty, so there is no lesion to go to.")
-            return [(each.voxel, f"{each.volumes['WT']:.2f} mL") for each in lesions]
+            return [(each.voxel, f"{each.volume:.2f} mL") for each in lesions]
 
         self.jobs.start(work, lambda places: self._visit_next(case, "Lesion", places))
 

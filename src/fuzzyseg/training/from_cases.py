@@ -1,93 +1,163 @@
 """Turning a scan and its labels into an example."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from scipy.ndimage import distance_transform_edt
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.imaging import bounding_box, resize
-from fuzzyseg.core.network.inputs import grid_shape, head_box, picture_shape, relative
-from fuzzyseg.core.network.signature import PIXEL, SLOTS, TUMOR_STEP, shows_only_core
-from fuzzyseg.core.preprocessing.brain_mask import brain_mask, stripped_brain
+from fuzzyseg.core.imaging import bounding_box, components, resize
+from fuzzyseg.core.network.brain import StandardBrain, resize_mask
+from fuzzyseg.core.network.inputs import (
+    BRIGHTEST,
+    FARTHEST,
+    grid_shape,
+    head_box,
+    picture_shape,
+    relative,
+)
+from fuzzyseg.core.network.model import Model
+from fuzzyseg.core.network.sequences import with_sequence_named
+from fuzzyseg.core.network.signature import NETWORKS, PARTS, shows_only_core
+from fuzzyseg.core.preprocessing.layout import Layout
 from fuzzyseg.core.preprocessing.plausibility import is_plausible_voxel
-from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
+from fuzzyseg.core.tissues import REGIONS, Tissue
+from fuzzyseg.io.label_files import read_labels
 from fuzzyseg.io.sample import phantom
+from fuzzyseg.methods.method import UNTOUCHED
 from fuzzyseg.pipeline.labels import LabelMap, check_same_grid
-from fuzzyseg.pipeline.prepare import finite, working_grid
+from fuzzyseg.pipeline.prepare import find_brain, finite, prepare, working_grid
 from fuzzyseg.pipeline.scan import Scan
-from fuzzyseg.training.example import IMAGE_LEVELS, LABEL_LEVELS, Example
-from fuzzyseg.training.rough_brain import rough_brain
+from fuzzyseg.training.example import Example, Stack
 
 _PHANTOMS = (("glioma", 101), ("glioma", 102), ("non-enhancing", 103), ("healthy", 104))
-_PHANTOM_WEIGHT = 0.4
-_MOST_VOXELS = 200**3  # on the network's grid, far more than any head
+_PHANTOM_WEIGHT = 0.2
+# mm; finer than the networks' own voxels, since turning a patch blurs it.
+_HEAD_STEP, _COARSE_STEP, _PICTURE_STEP = 1.5, 2.0, 1.04
+_LONGEST_HEAD = 600.0  # mm
+_PAIRED_PARTS = 6
+_LEAST_ENHANCING = 50  # mm³
 
 
-def example_of(scan: Scan, truth: LabelMap, *, from_scratch: bool) -> Example:
-    """Make a training example. From scratch, not even the brain mask is a learned one."""
+def example_of(scan: Scan, truth: LabelMap, model: Model) -> Example:
+    """The `model` finds the brain in a head that has no labels for it, and names a lone image."""
     check_same_grid(truth.name, truth.grid, scan.case_id, scan.grid)
     shape, spacing = working_grid(scan.grid)
-    if not (is_picture := len(shape) == 2) and not (spacing and is_plausible_voxel(spacing)):
+    source = scan.sources.get(scan.primary)
+    group = source.path.parent.parent.name if source else ""
+    if len(shape) == 2:
+        masks = {n: m.reshape(shape) for n, m in _ignored(truth).items()}
+        masks["WT"] = truth.convention().mask(truth.labels).reshape(shape)
+        image = finite(scan.sequences[scan.primary].reshape(shape))
+        stack = _picture(image, spacing or (1, 1), masks)
+        return Example(stack, stack, stack, group=group)
+    if not (spacing and is_plausible_voxel(spacing)):
         raise InputError(f"{scan.case_id} has no believable voxel size, which training needs.")
-    spacing = spacing or (1.0, 1.0)
-    names = (scan.primary,) if is_picture else tuple(s for s in SLOTS if s in scan.sequences)
-    first = scan.sequences[scan.primary].reshape(shape)
-    stripped = stripped_brain(first, spacing)
-    images = [relative(finite(scan.sequences[name].reshape(shape)), stripped) for name in names]
-    box = head_box(images[0]) if stripped is None else bounding_box(stripped)
-    coarse_shape = _coarse_shape(images[0][box].shape, spacing, scan.case_id)
-
-    def coarse(array: Array) -> Array:
-        return resize(array.reshape(shape)[box], coarse_shape)
-
-    masks, known = _regions(truth, names, is_picture)
-    images, regions = [coarse(each) for each in images], [coarse(each) for each in masks]
-    tumor = np.maximum.reduce(regions)
-    if stripped is None and from_scratch:
-        brain = rough_brain(images[0], tumor > 0.5, PIXEL if is_picture else TUMOR_STEP)
-    else:
-        brain = coarse(brain_mask(first, spacing) if stripped is None else stripped)
-    inside = (brain := np.maximum(brain, tumor)) > 0.9
-    if not inside.any():
-        raise InputError(f"No brain was found in {scan.case_id}, so it cannot be trained on.")
-    stored = [image * (IMAGE_LEVELS / max(np.median(image[inside]), 0.1)) for image in images]
-    stored += [label * LABEL_LEVELS for label in (*regions, brain)]
-    voxels = np.rint(stored).clip(0, 255).astype(np.uint8)
-    if is_picture:
-        voxels, names = voxels[:, np.newaxis], (UNKNOWN_SEQUENCE,)
-    return Example(voxels, names, known, stripped is not None)
+    if (sides := np.multiply(shape, spacing)).max() > _LONGEST_HEAD:
+        listed = " × ".join(f"{side:.3g}" for side in sides)
+        raise InputError(f"By its header, {scan.case_id} measures {listed} mm.")
+    return replace(_volume(scan, truth, spacing, model), group=group)
 
 
-def phantom_examples() -> list[Example]:
+def phantom_examples(model: Model) -> list[Example]:
     """Make examples of the phantom, which is what a newcomer tries first."""
     made = (phantom(variant, seed=seed) for variant, seed in _PHANTOMS)  # type: ignore[arg-type]
-    return [replace(example_of(*each, from_scratch=True), weight=_PHANTOM_WEIGHT) for each in made]
+    examples = (example_of(*each, model) for each in made)
+    return [replace(each, group="phantom", weight=_PHANTOM_WEIGHT) for each in examples]
 
 
-def _coarse_shape(shape: tuple[int, ...], spacing: Spacing, case_id: str) -> tuple[int, ...]:
-    if len(shape) == 2:
-        return picture_shape(shape, spacing)
-    coarse = grid_shape(shape, spacing, TUMOR_STEP)
-    if np.prod(coarse, dtype=float) > _MOST_VOXELS or min(coarse) < 2:
-        sides = " × ".join(f"{side:.3g}" for side in np.multiply(shape, spacing))
-        raise InputError(f"By its header, the head in {case_id} measures {sides} mm.")
-    return coarse
+def _volume(scan: Scan, truth: LabelMap, spacing: Spacing, model: Model) -> Example:
+    anatomy, tumor = _anatomy_beside(scan), truth.convention().mask(truth.labels)
+    brain = tumor | (find_brain(scan, model=model) if anatomy is None else anatomy > 0)
+    names = tuple(name for name in SEQUENCE_TITLES if name in scan.sequences)
+    prepared = prepare(scan.with_brain(brain), names, UNTOUCHED.preprocessing, model)
+    layout = Layout(prepared, for_networks=True)
+    standard = with_sequence_named(model, StandardBrain.of(layout))
+    if not standard.images:
+        raise InputError(f"No brain was found in {scan.case_id}, so it cannot be trained on.")
+    masks = _regions(truth, tuple(standard.images)) | _ignored(truth) | {"brain": brain}
+
+    images = {n: scan.sequences.get(n, scan.sequences[scan.primary]) for n in standard.images}
+    head = _head(images, spacing, masks | _parts(anatomy), standard.has_skull)
+    shape, step = standard.mask.shape, NETWORKS["outliner"].step
+    masks = {n: resize_mask(layout.laid_out(m[prepared.box]), shape) for n, m in masks.items()}
+    limits = (-FARTHEST, FARTHEST)
+    fine = Stack.of(step, standard.images, limits, masks)
+    coarse = _stack(standard.images, (step,) * 3, _COARSE_STEP, limits, masks | _enhancing(masks))
+    return Example(head, fine, coarse, standard.has_skull)
 
 
-def _regions(
-    truth: LabelMap, sequences: tuple[str, ...], is_picture: bool
-) -> tuple[list[Mask], tuple[bool, bool, bool]]:
-    """The three regions, and which of them the labels tell."""
-    convention = truth.convention()
-    if "ET" in convention.regions:
-        regions = [convention.mask(truth.labels, each) for each in ("WT", "TC", "ET")]
-        return regions, (True, "TC" in convention.regions, True)
-    mask = convention.mask(truth.labels)
-    nothing = np.zeros_like(mask)
-    if not mask.any():
-        return [nothing] * 3, (True,) * 3
-    # A binary mask is taken to be what `auto` should outline from the same sequences.
-    if not is_picture and shows_only_core(sequences):
-        return [mask, mask, nothing], (False, True, False)
-    return [mask, nothing, nothing], (True, False, False)
+def _picture(image: Array, spacing: Spacing, masks: Mapping[str, Mask]) -> Stack:
+    box = head_box(image := relative(image))
+    shape = picture_shape(image[box].shape, spacing, _PICTURE_STEP)
+    masks = {name: resize_mask(mask[box], shape)[np.newaxis] for name, mask in masks.items()}
+    images = {UNKNOWN_SEQUENCE: resize(image[box], shape)[np.newaxis]}
+    return Stack.of(_PICTURE_STEP, images, (0, BRIGHTEST), masks)
+
+
+def _head(
+    images: Mapping[str, Array], spacing: Spacing, masks: Mapping[str, Mask], has_skull: bool
+) -> Stack:
+    inside = None if has_skull else masks["brain"]
+    images = {name: relative(finite(image), inside) for name, image in images.items()}
+    box = head_box(next(iter(images.values()))) if inside is None else bounding_box(inside)
+    images, masks = ({n: each[box] for n, each in arrays.items()} for arrays in (images, masks))
+    return _stack(images, spacing, _HEAD_STEP, (0, BRIGHTEST), masks)
+
+
+def _stack(
+    images: Mapping[str, Array],
+    spacing: Spacing,
+    step: float,
+    limits: tuple[float, float],
+    masks: Mapping[str, Mask],
+) -> Stack:
+    shape = grid_shape(masks["brain"].shape, spacing, step)
+    images = {name: resize(image, shape) for name, image in images.items()}
+    return Stack.of(step, images, limits, {n: resize_mask(m, shape) for n, m in masks.items()})
+
+
+def _regions(truth: LabelMap, sequences: tuple[str, ...]) -> dict[str, Mask]:
+    """Those that the labels tell."""
+    masks = truth.convention().masks(truth.labels)
+    if not (tumor := next(iter(masks.values()))).any():
+        return dict.fromkeys(REGIONS, tumor)
+    if list(masks) == ["WT"] and shows_only_core(sequences):
+        return {"TC": tumor}  # which is what `auto` outlines from such sequences
+    return masks
+
+
+def _ignored(truth: LabelMap) -> dict[str, Mask]:
+    ignored = truth.convention().where(truth.labels, Tissue.IGNORE)
+    return {"ignore": ignored} if ignored.any() else {}
+
+
+def _enhancing(masks: Mapping[str, Mask]) -> dict[str, Mask]:
+    """The whole of each tumour that enhances anywhere."""
+    if not {"WT", "ET"} <= set(masks):
+        return {}
+    labels, sizes = components(masks["WT"])
+    enhances = np.bincount(labels[masks["ET"]], minlength=len(sizes)) > _LEAST_ENHANCING
+    return {"enhances": enhances[labels] & masks["WT"]}
+
+
+def _anatomy_beside(scan: Scan) -> Array | None:
+    source = scan.sources.get(scan.primary)
+    path = source and source.path.with_name(f"{scan.case_id}_anatomy.nii.gz")
+    if not (path and path.is_file()):
+        return None
+    return read_labels(path).placed_on(scan.grid, scan.case_id).labels
+
+
+def _parts(anatomy: Array | None) -> dict[str, Mask]:
+    """The paired parts count right, left, right and so on; the others follow with a label each."""
+    if anatomy is None:
+        return {}
+    paired = (anatomy > 0) & (anatomy <= 2 * _PAIRED_PARTS)
+    numbers = np.where(paired, (anatomy + 1) // 2, anatomy.astype(int) - _PAIRED_PARTS)
+    nearest = distance_transform_edt(~paired, return_distances=False, return_indices=True)
+    left = (anatomy[tuple(nearest)] % 2 == 0) & (anatomy > 0)
+    return {"left": left} | {name: numbers == number for number, name in enumerate(PARTS, 1)}

@@ -1,17 +1,16 @@
 """From labelled cases to a model file, and how that model does on patients it did not see."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 
 import torch
+from torch import nn
 
-from fuzzyseg.core.conventions import BRATS2023
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.kernels import thread_count
-from fuzzyseg.core.network.model import Model, read_model
+from fuzzyseg.core.network.model import Model, read_model, shipped_model
 from fuzzyseg.core.network.signature import NETWORKS
 from fuzzyseg.core.progress import quietly, report
 from fuzzyseg.core.words import counted
@@ -20,24 +19,18 @@ from fuzzyseg.io.json_files import check_folder_writable
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import run
-from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.pipeline.scoring import dice_by_region
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.fit import Schedule, fit
 from fuzzyseg.training.from_cases import example_of, phantom_examples
-from fuzzyseg.training.model_files import model_content, networks_of
+from fuzzyseg.training.lessons import FINE_TUNING, LESSONS, teachable
+from fuzzyseg.training.model_files import graph_content, model_content, network_of
+from fuzzyseg.training.networks import new_network
+from fuzzyseg.training.rehearsal import needs_rehearsal
 from fuzzyseg.training.split import set_aside
-from fuzzyseg.training.unet import WIDTHS, Networks
 from fuzzyseg.tuning.fitness import Loader
 
-# From scratch, the smaller networks have learned enough after this share of the steps.
-_SHARE_OF_STEPS = {"tumor": 1.0, "brain": 0.3, "picture": 0.45}
-_SHARE_OF_LATER_STEPS = {"tumor": 1.0, "picture": 0.35}
-_SHARE_OF_FINAL_STEPS = {"tumor": 1.0, "brain": 0.2, "picture": 0.3}
 _CATCHING_UP = 2.0  # how much more often the cases that were set aside are drawn at the end
-_RARITY = 0.3  # after the first round, a kind of scan with n cases is drawn n ** -0.3 as often
-
-Lesson = tuple[Schedule, list[Example]]
 
 
 @dataclass(frozen=True)
@@ -49,6 +42,8 @@ class Plan:
     final_steps: int  # on all cases, once those that were set aside have been scored
     seed: int
     terms: str = ""  # of use, for a model made from scratch; any other keeps those of its start
+    networks: tuple[str, ...] = ()  # just these, each for all the steps; else all that can learn
+    rate: float | None = None  # as a share of the learning rate from scratch
 
 
 @dataclass(frozen=True)
@@ -61,6 +56,11 @@ class Outcome:
     after: dict[str, float]
     tested_model: Path | None  # the one that was scored, if training then went on with all cases
     unlabeled: tuple[str, ...] = ()  # the cases that were left out
+
+    @property
+    def is_worse(self) -> bool:
+        """Whether it scored no better than the model that it started from."""
+        return bool(self.before) and fmean(self.after.values()) <= fmean(self.before.values())
 
     def summary(self) -> str:
         count = self.cases - len(self.set_aside)
@@ -75,8 +75,8 @@ class Outcome:
         for region, after in self.after.items():
             before = f"{self.before[region]:.3f} before, " if self.before else ""
             lines.append(f"  {region} Dice {before}{after:.3f} after")
-        if self.before and fmean(self.after.values()) <= fmean(self.before.values()):
-            lines.append("Training did not help on these patients.")
+        if self.is_worse:
+            lines.append("Training did not help on these patients, so keep the starting model.")
         if self.tested_model:
             lines.append(f"That model is {self.tested_model.name}. It then learned from all cases.")
         return "\n".join(lines)
@@ -89,37 +89,85 @@ def train(cases: Sequence[Loader], output: Path, plan: Plan) -> Outcome:
     tested = output.with_suffix(".tested.onnx") if plan.final_steps and plan.set_aside else output
     for path in (output, tested):
         _check_output(path, start_model)
-    examples, names, aside = read_examples(cases, plan, start)
+    torch.set_num_threads(thread_count())
+    networks = _starting_networks(start_model, plan)
+    source = start_model or shipped_model()  # of brain masks, and of networks that are not trained
+    examples, names, aside = _read_examples(cases, plan, source)
     testing = [cases[index] for index in aside]
+    kept = [each for index, each in enumerate(examples) if index not in aside]
+    taught = _networks_to_train(kept, plan)
     before = _mean_dice(testing, start, "Scoring the starting model") if start else {}
 
-    torch.set_num_threads(thread_count())
-    torch.manual_seed(plan.seed)
-    networks = networks_of(start_model) if start_model else Networks(WIDTHS)
-    terms = start_model.metadata.get("terms", "") if start_model else plan.terms
+    phantoms = phantom_examples(source)
+    terms = source.metadata.get("terms", "") if start or plan.networks else plan.terms
+    origins = dict.fromkeys(taught, start_model and start_model.digest)
     checkpoints = []
 
-    def train_and_write(lessons: list[Lesson], path: Path) -> None:
-        for schedule, suited in lessons:
-            name = f"{output.name}.{schedule.fingerprint(suited)}.checkpoint"
-            checkpoints.append(output.with_name(name))
-            fit(networks[schedule.network], suited, schedule, checkpoints[-1])
-        report("Writing the model", 1.0)
-        write_atomically(path, model_content(networks, terms))
+    def train_round(chosen: list[Example], steps: int) -> None:
+        for name in taught:
+            suited = [
+                each for each in chosen + phantoms if name == "picture" or not each.is_picture
+            ]
+            rehearses = bool(start) and needs_rehearsal(chosen)
+            schedule = _schedule(name, steps, plan, origins[name], rehearses)
+            origins[name] = schedule.fingerprint(suited)
+            checkpoints.append(output.with_name(f"{output.name}.{origins[name]}.checkpoint"))
+            fit(networks[name], suited, schedule, checkpoints[-1])
 
-    first, final = lessons_for(examples, aside, plan, start_model and start_model.digest)
-    train_and_write(first, tested)
+    def write(path: Path) -> None:
+        report("Writing the model", 1.0)
+        graphs = {
+            name: graph_content(name, networks[name])
+            if name in taught
+            else source.graph_content(name)
+            for name in NETWORKS
+        }
+        write_atomically(path, model_content(graphs, terms))
+
+    for steps in plan.steps:
+        train_round(kept, steps)
+    write(tested)
     after = _mean_dice(testing, Recipe.of(model=tested), "Scoring the new model")
-    if final:
-        train_and_write(final, output)
+    if plan.final_steps:
+        late = [replace(examples[index], weight=_CATCHING_UP) for index in aside]
+        train_round(kept + late, plan.final_steps)
+        write(output)
     for file in checkpoints:
         file.unlink()
     listed = tuple(names[index] for index in aside)
     return Outcome(len(cases), listed, before, after, None if tested == output else tested)
 
 
-def read_examples(
-    cases: Sequence[Loader], plan: Plan, start: Recipe | None
+def _starting_networks(start: Model | None, plan: Plan) -> dict[str, nn.Module]:
+    if unknown := set(plan.networks) - set(NETWORKS):
+        raise InputError(
+            f"There is no network '{min(unknown)}'; choose from {', '.join(NETWORKS)}."
+        )
+    networks = {}
+    for name in NETWORKS:
+        torch.manual_seed(plan.seed)
+        networks[name] = network_of(start, name) if start else new_network(name)
+    return networks
+
+
+def _networks_to_train(examples: list[Example], plan: Plan) -> list[str]:
+    """From scratch, the phantom teaches whatever the cases cannot."""
+    possible = teachable(examples) if plan.start else list(LESSONS)
+    if lacking := set(plan.networks) - set(possible):
+        raise InputError(f"These cases have nothing to teach the {min(lacking)} network.")
+    return list(plan.networks) or possible
+
+
+def _schedule(name: str, steps: int, plan: Plan, start: str | None, rehearses: bool) -> Schedule:
+    lesson = LESSONS[name]
+    steps = steps if plan.networks else max(round(lesson.steps * steps), 1)
+    rate = lesson.rate * (plan.rate or (FINE_TUNING if start else 1))
+    samples = round(lesson.samples * plan.batch_size)
+    return Schedule(name, steps, samples, rate, plan.seed, start, rehearses)
+
+
+def _read_examples(
+    cases: Sequence[Loader], plan: Plan, model: Model
 ) -> tuple[list[Example], list[str], list[int]]:
     """The examples, their names, and the indices of those that are set aside."""
     examples, names, identities = [], [], []
@@ -127,65 +175,13 @@ def read_examples(
         report("Reading the cases", number / len(cases))
         scan, truth = load()
         with quietly():
-            truth = _with_tissues(truth, scan, start) if start else truth
-            examples.append(example_of(scan, truth, from_scratch=start is None))
+            examples.append(example_of(scan, truth, model))
         names.append(scan.case_id)
         identities.append(scan.identity)
     aside = set_aside(names, identities, plan.set_aside, plan.seed)
-    if not any(each.regions.any() for index, each in enumerate(examples) if index not in aside):
+    if not any(each.has_tumor for index, each in enumerate(examples) if index not in aside):
         raise InputError("None of the cases to train on has a tumour in its labels.")
     return examples, names, aside
-
-
-def lessons_for(
-    examples: list[Example], aside: list[int], plan: Plan, start: str | None
-) -> tuple[list[Lesson], list[Lesson]]:
-    """Plan the training before the cases in `aside` are scored, and that after."""
-    phantoms = [] if start else phantom_examples()
-    first: list[Lesson] = []
-
-    def lessons(chosen: list[Example], steps: int, shares: dict[str, float]) -> list[Lesson]:
-        origin = "".join(schedule.fingerprint(suited) for schedule, suited in first) or start
-        if first:
-            chosen = _with_rare_kinds_favored(chosen)
-        volumes = [each for each in chosen + phantoms if not each.is_picture]
-        suited = dict.fromkeys(NETWORKS, volumes) | {"picture": chosen + phantoms}
-        if start:  # the picture network also looks at heads that have a single sequence
-            flat = fmean(map(_share_for_picture_network, chosen))
-            shares = {n: share for n, share in (("tumor", 1 - flat), ("picture", flat)) if share}
-        return [
-            (Schedule(name, count, plan.batch_size, plan.seed, origin), suited[name])
-            for name, share in shares.items()
-            for count in [max(round(share * steps), 1)]
-        ]
-
-    kept = [each for index, each in enumerate(examples) if index not in aside]
-    for steps in plan.steps:
-        first += lessons(kept, steps, _SHARE_OF_LATER_STEPS if first else _SHARE_OF_STEPS)
-    if not plan.final_steps:
-        return first, []
-    late = [replace(examples[index], weight=_CATCHING_UP) for index in aside]
-    return first, lessons(kept + late, plan.final_steps, _SHARE_OF_FINAL_STEPS)
-
-
-def _with_rare_kinds_favored(examples: list[Example]) -> list[Example]:
-    """Reweigh the examples, so that the few of a rare kind of scan are not drowned out."""
-    kinds = [
-        (each.sequences, each.stripped, each.is_picture, bool(each.regions.any()))
-        for each in examples
-    ]
-    counts = Counter(kinds)
-    largest = max(counts.values())
-    return [
-        replace(each, weight=each.weight * (largest / counts[kind]) ** _RARITY)
-        for each, kind in zip(examples, kinds, strict=True)
-    ]
-
-
-def _share_for_picture_network(example: Example) -> float:
-    if example.is_picture:
-        return 1
-    return 0.5 if len(example.sequences) == 1 and not example.stripped else 0
 
 
 def _check_output(output: Path, start: Model | None) -> None:
@@ -199,24 +195,6 @@ def _check_output(output: Path, start: Model | None) -> None:
             raise InputError(f"{output} exists and is not a model; choose another name.") from None
         if start and existing.digest == start.digest:
             raise InputError(f"{output} is the model to start from; choose another name.")
-
-
-def _with_tissues(truth: LabelMap, scan: Scan, start: Recipe) -> LabelMap:
-    """A binary mask takes its core from the starting model, which would otherwise forget cores."""
-    if (
-        truth.convention().regions != ("WT",)
-        or "t1ce" not in scan.sequences
-        or scan.primary == "t1ce"
-    ):
-        return truth
-    result = run(scan, start)
-    if not result.convention.has_tissues or result.labels.shape != truth.labels.shape:
-        return truth
-    core, enhancing = (result.convention.mask(result.labels, each) for each in ("TC", "ET"))
-    labels = BRATS2023.encode(
-        {"WT": truth.convention().mask(truth.labels), "TC": core, "ET": enhancing}
-    )
-    return replace(truth, labels=labels, candidates=(BRATS2023,))
 
 
 def _mean_dice(cases: Sequence[Loader], recipe: Recipe, stage: str) -> dict[str, float]:

@@ -1,129 +1,139 @@
-"""The three networks. Each is a small U-Net that standardises its own input."""
+"""The networks, shaped for a CPU: few taps, many channels, and no layer at full resolution."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import torch
 from torch import Tensor, nn
 
-from fuzzyseg.core.network.signature import NETWORKS, SLOTS
+Kernel = tuple[int, ...]
 
-WIDTHS = {
-    "tumor": (16, 32, 64, 96),
-    "brain": (8, 24, 48, 64),
-    "picture": (16, 32, 64, 96, 128),
+_CONVOLUTIONS: dict[int, Any] = {
+    2: (nn.Conv2d, nn.ConvTranspose2d),
+    3: (nn.Conv3d, nn.ConvTranspose3d),
 }
-"""Channels at each level, from the finest to the coarsest."""
-
-_LEAST_SPREAD = 0.02  # of typical tissue
+_MOSTLY_OUTSIDE = -3.0  # log odds that an untrained network gives every voxel
 
 
-def _convolution(ndim: int, inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
-    layer, norm = (nn.Conv2d, nn.BatchNorm2d) if ndim == 2 else (nn.Conv3d, nn.BatchNorm3d)
-    return nn.Sequential(
-        layer(inputs, outputs, 3, stride, 1), norm(outputs, momentum=0.02), nn.ReLU(inplace=True)
-    )
+def _convolution(inputs: int, outputs: int, kernel: Kernel, stride: Kernel | int = 1) -> nn.Module:
+    padding = tuple((side - 1) // 2 for side in kernel)
+    # Spacing a single tap changes nothing, but spares it torch's slow route on one CPU thread.
+    dilation = 2 if set(kernel) == {1} else 1
+    layer = _CONVOLUTIONS[len(kernel)][0](inputs, outputs, kernel, stride, padding, dilation)
+    nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def _enlargement(ndim: int, inputs: int, outputs: int) -> nn.Module:
+    """Doubles each side. It starts as plain repetition, which leaves no chequered pattern."""
+    layer = _CONVOLUTIONS[ndim][1](inputs, outputs, 2, 2)
+    layer.weight.data[:] = torch.randn(inputs, outputs, *[1] * ndim) * 0.5 / inputs**0.5
+    nn.init.zeros_(layer.bias)
+    return layer
 
 
 class _Residual(nn.Module):
-    def __init__(self, ndim: int, width: int, depth: int) -> None:
+    """In a volume, a 3 × 3 plane and then a line across it: 12 taps where two cubes have 54."""
+
+    def __init__(self, ndim: int, width: int, across: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(*(_convolution(ndim, width, width) for _ in range(depth)))
+        plane = tuple(1 if ndim == 3 and axis == across else 3 for axis in range(ndim))
+        line = tuple(4 - side for side in plane)
+        self.first = _convolution(width, width, plane)
+        self.second = _convolution(width, width, line if ndim == 3 else plane)
+        self.second.get_parameter("weight").data *= 0.3
 
     def forward(self, features: Tensor) -> Tensor:
-        return features + self.layers(features)
+        return self.second(self.first(features).relu_()).add_(features).relu_()
+
+
+def _stage(ndim: int, width: int, blocks: int, first: int = 0) -> nn.Sequential:
+    """The lines run along the last two axes in turn; along the first, they are far slower."""
+    return nn.Sequential(*(_Residual(ndim, width, 1 + (first + n) % 2) for n in range(blocks)))
+
+
+class _WholeView(nn.Module):
+    """Shows each place its mirror image in the other hemisphere, and the most of each feature."""
+
+    def __init__(self, ndim: int, width: int) -> None:
+        super().__init__()
+        self.mix = _convolution(2 * width, width, (1,) * ndim)
+        self.overall = _convolution(width, width, (1,) * ndim)
+        self.overall.get_parameter("weight").data *= 0.1
+        self.after = _stage(ndim, width, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        most = features.amax(tuple(range(2, features.ndim)), keepdim=True)
+        mixed = self.mix(torch.cat([features, features.flip(-1)], 1)) + self.overall(most)
+        return self.after(features + 0.5 * mixed)
 
 
 class UNet(nn.Module):
-    """Most layers lie at the coarse levels, where a convolution costs least on a CPU."""
+    """Each block of 2 × 2 (× 2) voxels is folded into channels, so no detail is lost.
 
-    def __init__(self, ndim: int, inputs: int, outputs: int, widths: Sequence[int]) -> None:
+    `context` holds maps that need less detail, at half the images' resolution.
+    """
+
+    def __init__(
+        self,
+        ndim: int,
+        channels: tuple[int, int, int],  # images, context and outputs
+        widths: Sequence[int],
+        blocks: Sequence[int],
+        sees_whole_head: bool,
+    ) -> None:
         super().__init__()
-        layer, enlarge = (
-            (nn.Conv2d, nn.ConvTranspose2d) if ndim == 2 else (nn.Conv3d, nn.ConvTranspose3d)
-        )
-        levels = list(pairwise(widths))
-        self.first = _convolution(ndim, inputs, widths[0])
-        self.down = nn.ModuleList(
-            nn.Sequential(
-                _convolution(ndim, fine, coarse, 2), _Residual(ndim, coarse, 2 if level else 1)
-            )
-            for level, (fine, coarse) in enumerate(levels)
-        )
-        self.up = nn.ModuleList(enlarge(coarse, fine, 2, 2) for fine, coarse in levels)
-        self.merge = nn.ModuleList(_convolution(ndim, fine, fine) for fine, _ in levels)
-        self.last = layer(widths[0], outputs, 1)
-        nn.init.constant_(self.last.get_parameter("bias"), -2)  # most voxels are outside
-        self.layout = torch.channels_last if ndim == 2 else torch.channels_last_3d
+        images, context, outputs = channels
+        self.size = (widths, blocks)
+        point, block, first = (1,) * ndim, (2,) * ndim, widths[0]
+        self.fold = _convolution(images, first, block, 2)
+        self.context = _convolution(context, first, point) if context else None
+        self.encoders = nn.ModuleList(map(_stage, [ndim] * len(widths), widths, blocks))
+        self.downs = nn.ModuleList(_convolution(*pair, block, 2) for pair in pairwise(widths))
+        self.bottom = _WholeView(ndim, widths[-1]) if sees_whole_head else nn.Identity()
+        self.ups = nn.ModuleList(_enlargement(ndim, b, a) for a, b in pairwise(widths))
+        self.decoders = nn.ModuleList(_stage(ndim, width, 1, 1) for width in widths[:-1])
+        self.detail = _convolution(images, first, block, 2)
+        self.head = _convolution(first, first, point)
+        self.unfold = _enlargement(ndim, first, outputs)
+        nn.init.constant_(self.unfold.get_parameter("bias"), _MOSTLY_OUTSIDE)
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        """The output maps, and the coarsest features."""
-        if self.training:  # the quicker layout for gradients
-            images = images.contiguous(memory_format=self.layout)
-        levels = [self.first(images)]
-        for down in self.down:
-            levels.append(down(levels[-1]))
-        features = coarsest = levels.pop()
-        for up, merge in zip(reversed(self.up), reversed(self.merge), strict=True):
-            features = merge(up(features) + levels.pop())
-        return self.last(features), coarsest
+    def laid_out(self, maps: Tensor) -> Tensor:
+        """In training, with each voxel's channels side by side, which is far quicker."""
+        return maps.movedim(1, -1).contiguous().movedim(-1, 1) if self.training else maps
 
-
-def standardized(images: Tensor, tissue: Tensor) -> Tensor:
-    """Each channel in robust deviations from its typical `tissue`, with the far tails squeezed."""
-    axes = tuple(range(2, images.ndim))
-    sparse = (slice(None),) * 2 + (slice(None, None, 2),) * len(axes)
-    values, inside = images[sparse], tissue[sparse]
-    weights = inside
-    for _ in range(4):  # each round gives fluid and lesions less weight
-        total = weights.sum(axes, keepdim=True) + 1e-3
-        center = (weights * values).sum(axes, keepdim=True) / total
-        distances = (values - center).abs()
-        scale = 3 * (weights * distances).sum(axes, keepdim=True) / total + _LEAST_SPREAD
-        weights = inside / (1 + (distances / scale) ** 2)
-    deviations = (images - center) / scale
-    return 4 * deviations / (2 + deviations.abs())
+    def forward(self, images: Tensor, context: Tensor | None = None) -> Tensor:
+        features = self.fold(images)
+        if self.context is not None:
+            features = features.add_(self.context(context))
+        levels = [self.encoders[0](features)]
+        for down, encoder in zip(self.downs, self.encoders[1:], strict=True):
+            levels.append(encoder(down(levels[-1])))
+        features = self.bottom(levels.pop())
+        for up, decoder in zip(self.ups[::-1], self.decoders[::-1], strict=True):
+            features = decoder(up(features).add_(levels.pop()))
+        return self.unfold(self.head(features).add_(self.detail(images)).relu_())
 
 
-class TumorNetwork(nn.Module):
-    def __init__(self, widths: Sequence[int]) -> None:
+class SliceClassifier(nn.Module):
+    """Judges each slice of a stack by its features' means and peaks, and averages the verdicts."""
+
+    def __init__(self, classes: int, widths: Sequence[int]) -> None:
         super().__init__()
-        self.unet = UNet(3, len(SLOTS) + 1, 3, widths)
-        self.unlike = nn.Linear(widths[-1], len(SLOTS))
-
-    def forward(self, inputs: Tensor, typical: Tensor | None = None) -> tuple[Tensor, ...]:
-        """`typical` is the tissue that sets each sequence's scale; by default, all the brain."""
-        images, brain = inputs[:, :-1], inputs[:, -1:]
-        images = standardized(images, brain if typical is None else typical) * brain
-        regions, coarsest = self.unet(torch.cat([images, brain], 1))
-        weights, axes = nn.functional.avg_pool3d(brain, NETWORKS["tumor"].multiple), (2, 3, 4)
-        return regions, self.unlike((coarsest * weights).sum(axes) / (weights.sum(axes) + 1e-3))
-
-
-class HeadNetwork(nn.Module):
-    """For one image of a whole head, in two or three dimensions."""
-
-    def __init__(self, ndim: int, outputs: int, widths: Sequence[int]) -> None:
-        super().__init__()
-        self.unet = UNet(ndim, 2, outputs, widths)
-
-    def forward(self, image: Tensor) -> tuple[Tensor, ...]:
-        tissue = (4 * image - 1).clamp(0, 1)
-        return (self.unet(torch.cat([standardized(image, tissue), image], 1))[0],)
-
-
-class Networks(nn.ModuleDict):
-    """All three, as one model file holds them."""
-
-    def __init__(self, widths: Mapping[str, Sequence[int]]) -> None:
-        super().__init__(
-            {
-                "tumor": TumorNetwork(widths["tumor"]),
-                "brain": HeadNetwork(3, 1, widths["brain"]),
-                "picture": HeadNetwork(2, 2, widths["picture"]),
-            }
+        self.size = (widths, ())
+        layers = [_convolution(1, widths[0], (1, 4, 4), (1, 2, 2)), nn.ReLU()]
+        for pair in pairwise(widths):
+            layers += [_convolution(*pair, (1, 3, 3), (1, 2, 2)), nn.ReLU()]
+        self.layers = nn.Sequential(*layers)
+        self.verdict = nn.Sequential(
+            _convolution(2 * widths[-1], widths[-1], (1, 1, 1)),
+            nn.ReLU(),
+            _convolution(widths[-1], classes, (1, 1, 1)),
         )
-        self.widths = widths
 
-    def forward(self, tumor: Tensor, brain: Tensor, picture: Tensor) -> tuple[Tensor, ...]:
-        return (*self["tumor"](tumor), *self["brain"](brain), *self["picture"](picture))
+    def forward(self, images: Tensor) -> Tensor:
+        features = self.layers(images)
+        pooled = [features.mean((3, 4), keepdim=True), features.amax((3, 4), keepdim=True)]
+        return self.verdict(torch.cat(pooled, 1)).mean(2, keepdim=True)

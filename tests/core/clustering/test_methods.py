@@ -9,7 +9,7 @@ from fuzzyseg.core.clustering.loop import objectives
 from fuzzyseg.core.clustering.starts import starting_centers
 from fuzzyseg.methods import METHODS
 
-NAMES = [name for name in METHODS if name != "auto"]
+NAMES = [name for name in METHODS if METHODS[name].has_clusters]
 METRICS = ["fcm-m1", "fcm-m2", "fcm-m3"]
 VARIANTS = [
     *((name, {}) for name in NAMES),

@@ -5,16 +5,17 @@ from pathlib import Path
 import numpy as np
 import onnx
 import pytest
-from files import write_case
+from files import with_skull, write_case
 
 import fuzzyseg
 from fuzzyseg import InputError, Recipe
 from fuzzyseg.core.kernels import threads
 from fuzzyseg.core.network import model as models
 from fuzzyseg.core.network.model import SHIPPED_FILE, shipped_model
+from fuzzyseg.core.network.signature import NETWORKS
 from fuzzyseg.core.progress import Cancelled, reporting
 
-TINY = Path(__file__).parents[2] / "stored" / "2" / "tiny.onnx"
+TINY = Path(__file__).parents[2] / "stored" / "4" / "tiny.onnx"
 
 
 def edited(change):
@@ -28,7 +29,7 @@ def with_facts(**facts):
 
 
 def test_the_shipped_weights_are_small_and_say_their_terms():
-    assert SHIPPED_FILE.stat().st_size < 10_000_000
+    assert SHIPPED_FILE.stat().st_size < 25_000_000
     assert "non-commercial" in shipped_model().metadata["terms"]
 
 
@@ -39,10 +40,11 @@ def test_the_shipped_weights_are_small_and_say_their_terms():
         (lambda: b"cos\nsystem\n(S'exit 1'\ntR.", "not a fuzzyseg model"),
         (lambda: TINY.read_bytes()[:-2000], "not a fuzzyseg model"),
         (with_facts, "not one that `fuzzyseg train` wrote"),
-        (lambda: with_facts(format="fuzzyseg-model", version="2"), "newer fuzzyseg"),
+        (lambda: with_facts(format="fuzzyseg-model", version="3"), "newer fuzzyseg"),
+        (lambda: with_facts(format="fuzzyseg-model", version="2", networks="{}"), "damaged"),
         (lambda: edited(lambda model: model.graph.output.pop(0)), "damaged"),
     ],
-    ids=["empty", "pickle", "cut short", "another tool's", "newer", "altered"],
+    ids=["empty", "pickle", "cut short", "another tool's", "newer", "other inputs", "altered"],
 )
 def test_a_file_that_is_not_our_model_is_named(tmp_path, command, case_folder, content, cause):
     (path := tmp_path / "mine.onnx").write_bytes(content())
@@ -87,15 +89,15 @@ def test_a_batch_runs_again_when_the_model_changes(tmp_path, command, small):
     assert digests == [models.read_model(TINY).digest, shipped_model().digest]
 
 
-def test_threads_change_nothing_and_a_mirror_image_gives_the_mirrored_answer():
-    inputs = np.random.default_rng(0).random((6, 21, 30, 19), np.float32)
-    answers = []
-    for count, step in ((1, 1), (4, 1), (2, -1)):
+@pytest.mark.parametrize("network", ["finder", "outliner", "anatomy", "picture"])
+def test_threads_change_nothing_and_a_mirror_image_gives_the_mirrored_answer(network):
+    signature, answers = NETWORKS[network], []
+    shape = (21, 30, 20)[-signature.ndim :]
+    images = np.random.default_rng(0).random((len(signature.images), *shape), np.float32)
+    for count, way in ((1, 1), (4, 1), (2, -1)):
         with threads(count):
-            answers.append(
-                shipped_model().run("tumor", inputs[..., ::step])[0][::step, ..., ::step]
-            )
-    assert answers[0].shape == (2, 3, 21, 30, 19)
+            answers.append(shipped_model().run(network, images[..., ::way])[::way, ..., ::way])
+    assert answers[0].shape == (2, len(signature.gives), *shape)
     np.testing.assert_array_equal(answers[0], answers[1])
     np.testing.assert_array_equal(answers[0], answers[2])
 
@@ -105,4 +107,22 @@ def test_cancel_acts_while_the_network_runs():
         raise Cancelled
 
     with reporting(cancel), pytest.raises(Cancelled):
-        shipped_model().run("tumor", np.zeros((6, 96, 96, 96), np.float32))
+        shipped_model().run("outliner", np.zeros((4, 160, 160, 160), np.float32))
+
+
+def test_the_users_model_also_finds_the_brain(small):
+    head = fuzzyseg.Scan.from_arrays((2.5,) * 3, flair=with_skull(*small)[0]["flair"])
+    assert "not look like an MRI" in " ".join(fuzzyseg.segment(head, model=TINY).flags)
+    assert not fuzzyseg.segment(head).flags
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_the_model_setting_chooses_between_auto_and_cascade(command, case_folder, tmp_path, order):
+    one, other = ("model=none", "edge_level=0.3")[::order]
+    options = "--set", one, "--set", other, "--save-recipe", tmp_path / "r.json"
+    assert command("segment", case_folder, "-o", tmp_path / "a.nii", *options)[0] == 0
+    recipe = fuzzyseg.load_recipe(tmp_path / "r.json")
+    assert recipe == Recipe.of("cascade", edge_level=0.3)
+    assert recipe.with_settings(model="shipped") == Recipe.of("auto")
+    with pytest.raises(InputError, match="no setting 'model'"):
+        Recipe.of("fcm", model="none")

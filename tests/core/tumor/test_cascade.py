@@ -210,7 +210,7 @@ def test_an_empty_brain_is_refused():
         find({"flair": np.ones((4, 4, 4))}, np.zeros((4, 4, 4), bool))
 
 
-@pytest.mark.parametrize("name", [name for name in METHODS if name != "auto"])
+@pytest.mark.parametrize("name", [name for name in METHODS if METHODS[name].has_clusters])
 def test_any_method_can_do_the_clustering(name):
     sequences, brain, truth = phantom()
     found = find(sequences, brain, cluster=METHODS[name].settings().clusterer())

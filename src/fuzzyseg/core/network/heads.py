@@ -1,40 +1,61 @@
-"""What the networks see in a whole head: its brain, and in a picture its mass too."""
+"""What the networks see in a whole head: its brain and its parts, or a picture's mass."""
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array, Spacing
-from fuzzyseg.core.imaging import paste, resize
+from fuzzyseg.core.arrays import Array, Box, Spacing
+from fuzzyseg.core.imaging import resize
 from fuzzyseg.core.network.inputs import grid_shape, head_box, picture_shape, relative
 from fuzzyseg.core.network.model import Model
-from fuzzyseg.core.network.signature import BRAIN_STEP
+from fuzzyseg.core.network.odds import ABSENT
+from fuzzyseg.core.network.signature import PARTS
 
 USUAL_LENGTH = 200.0  # mm; the longest side of the box round a head
-_PLAUSIBLE_LENGTH = (120.0, 400.0)
-_FAR_OUTSIDE = 8.0  # log odds
+_PLAUSIBLE_LENGTH = (120.0, 500.0)
 
 
-def brain_odds(model: Model, image: Array, spacing: Spacing) -> Array:
-    """The log odds that each voxel of a finite volume is brain."""
-    image = relative(image)
+class Anatomy:
+    """The anatomy network's view of a finite volume of any sequence."""
+
+    def __init__(self, model: Model, image: Array, spacing: Spacing) -> None:
+        signature, image = model.signatures["anatomy"], relative(image)
+        self._shape, self._box = image.shape, head_box(image)
+        head = image[self._box]
+        length, step = float(np.multiply(head.shape, spacing).max()), signature.step
+        if not _PLAUSIBLE_LENGTH[0] < length < _PLAUSIBLE_LENGTH[1]:  # the spacing is wrong
+            step *= length / USUAL_LENGTH
+        looks = model.run(
+            "anatomy", resize(head, grid_shape(head.shape, spacing, step))[np.newaxis]
+        )
+        looks[1, signature.gives.index("left")] *= -1  # in the mirror, it saw the right as left
+        self._odds = dict(zip(signature.gives, looks.mean(axis=0), strict=True))
+
+    def odds(self, name: str) -> Array:
+        """Of "brain" or one of PARTS, on the image's voxels. "left" holds only inside the brain."""
+        return _on_image(self._odds[name], self._box, self._shape)
+
+    def parts(self) -> Array:
+        """Each voxel's likeliest part, counted from 1 in PARTS, and 0 outside the brain."""
+        parts, best = np.zeros(self._shape, np.uint8), np.full(self._shape, -np.inf, np.float32)
+        for number, name in enumerate(PARTS, 1):
+            odds = self.odds(name)
+            parts[odds > best] = number
+            np.maximum(best, odds, out=best)
+        return parts * (self.odds("brain") > 0)
+
+
+def picture_looks(model: Model, image: Array, spacing: Spacing) -> dict[str, Array]:
+    """The log odds of "mass" and "brain" in a finite picture, each from two looks."""
+    signature, image = model.signatures["picture"], relative(image)
     box = head_box(image)
-    head = image[box]
-    length = float(np.multiply(head.shape, spacing).max())
-    step = BRAIN_STEP
-    if not _PLAUSIBLE_LENGTH[0] < length < _PLAUSIBLE_LENGTH[1]:  # the spacing is wrong or unknown
-        step *= length / USUAL_LENGTH
-    coarse = resize(head, grid_shape(head.shape, spacing, step))
-    odds = model.run("brain", coarse[np.newaxis])[0].mean(axis=0)[0]
-    return paste(resize(odds, head.shape) + _FAR_OUTSIDE, box, image.shape) - _FAR_OUTSIDE
+    coarse = resize(image[box], picture_shape(image[box].shape, spacing, signature.step))
+    maps = model.run("picture", coarse[np.newaxis]).swapaxes(0, 1)
+    return {
+        name: np.stack([_on_image(look, box, image.shape) for look in looks])
+        for name, looks in zip(signature.gives, maps, strict=True)
+    }
 
 
-def picture_odds(model: Model, image: Array, spacing: Spacing) -> tuple[Array, Array]:
-    """The log odds that each pixel of a finite picture is in a mass, and that it is brain."""
-    image = relative(image)
-    box = head_box(image)
-    head = image[box]
-    coarse = resize(head, picture_shape(head.shape, spacing))
-    mass, brain = (
-        paste(resize(odds, head.shape) + _FAR_OUTSIDE, box, image.shape) - _FAR_OUTSIDE
-        for odds in model.run("picture", coarse[np.newaxis])[0].mean(axis=0)
-    )
-    return mass, brain
+def _on_image(odds: Array, box: Box, shape: tuple[int, ...]) -> Array:
+    whole = np.full(shape, ABSENT, np.float32)
+    whole[box] = resize(odds, whole[box].shape)
+    return whole

@@ -1,86 +1,88 @@
-"""A model file: checking that it is one of ours, and running its networks."""
+"""A model file: checking that it is one of ours, and running its networks.
+
+The file is an ONNX graph with no inputs. Each output is the bytes of one network's own graph, and
+the metadata says what each network takes and gives.
+"""
 
 import hashlib
-import os
-from concurrent.futures import ThreadPoolExecutor, wait
+import json
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.kernels import thread_count
-from fuzzyseg.core.network.signature import FORMAT, NETWORKS, VERSION
-from fuzzyseg.core.progress import checkpoint
+from fuzzyseg.core.network import first_version
+from fuzzyseg.core.network.graph import Graph, damaged
+from fuzzyseg.core.network.signature import NETWORKS
 
+FORMAT, VERSION = "fuzzyseg-model", 2
 SHIPPED_FILE = Path(__file__).with_name("shipped.onnx")
 MOST_BYTES = 100_000_000
-_POLL_SECONDS = 0.02
 
 
 class Model:
-    """The three networks of one file. The file is data: onnxruntime runs no code from it."""
+    """The networks of one file. Each is opened when it is first needed."""
 
     def __init__(self, content: bytes, name: str) -> None:
-        self.content, self.name = content, name
-        self.digest = hashlib.sha256(content).hexdigest()
-        self._session = _open_session(content, name)
-        self.metadata: dict[str, str] = self._session.get_modelmeta().custom_metadata_map
+        self.name, self.digest = name, hashlib.sha256(content).hexdigest()
+        self._file = Graph(content, name)
+        self.metadata, self._graphs = self._file.metadata, dict[str, Graph]()
         version = self.metadata.get("version", "")
         if self.metadata.get("format") != FORMAT or not version.isdecimal():
             raise InputError(f"{name} is an ONNX file, but not one that `fuzzyseg train` wrote.")
-        if int(version) > VERSION:
+        self.version = int(version)
+        if self.version > VERSION:
             raise InputError(
                 f"{name} is a version {version} model from a newer fuzzyseg; this one reads up "
                 f"to version {VERSION}, so upgrade it."
             )
+        self.signatures = first_version.NETWORKS if self.version == 1 else NETWORKS
+        if self.version == VERSION and self.metadata.get("networks") != described_networks():
+            raise damaged(name)
 
-    def run(self, network: str, inputs: Array) -> list[Array]:
-        """The outputs for (channels, *shape) inputs, each stacked from two looks.
+    def graph_content(self, network: str) -> bytes:
+        """The network's own ONNX file."""
+        return self._file.run(network, [{}])[0].tobytes()
 
-        One look is at the image and one at its mirror image. Each runs on a single thread, so the
-        number of threads cannot change the result.
+    def run(self, network: str, images: Array, context: Array | None = None) -> Array:
+        """Log odds as (looks, outputs, *shape): from the images, and from their mirror image.
+
+        `context` may be one value for each of its maps. Whole maps need images whose sides are
+        already a multiple of the network's.
         """
-        from onnxruntime import RunOptions
-
-        options = RunOptions()
-        options.log_severity_level = 4
-        with ThreadPoolExecutor(min(thread_count(), 2), "fuzzyseg") as pool:
-            looks = [pool.submit(self._look, network, inputs, step, options) for step in (1, -1)]
-            try:
-                while wait(looks, _POLL_SECONDS).not_done:
-                    checkpoint()
-            finally:
-                options.terminate = True
-        return [np.stack(both) for both in zip(*(look.result() for look in looks), strict=True)]
-
-    def _look(self, network: str, inputs: Array, step: int, options: Any) -> list[Array]:
-        signature, shape = NETWORKS[network], inputs.shape[1:]
+        if self.version == 1 and network not in first_version.OWN_NETWORKS:
+            return shipped_model().run(network, images, context)
+        signature, shape = self.signatures[network], images.shape[1:]
         spare = [-side % signature.multiple for side in shape]
         margins = [(each // 2, each - each // 2) for each in spare]
-        padded = np.pad(inputs[..., ::step], [(0, 0), *margins])[np.newaxis]
-        # onnxruntime wants every input of the file, so the other networks get a tiny blank.
-        feed = blank_inputs() | {network: padded}
-        try:
-            maps, *numbers = self._session.run(signature.outputs, feed, options)
-        except Exception as error:  # onnxruntime's errors share no base class
-            if "alloc" in str(error).lower():
-                raise MemoryError from None
-            raise InputError(f"The model {self.name} is damaged, and cannot be run.") from None
-        if maps.shape[2:] != padded.shape[2:] or not np.isfinite(maps).all():
-            raise InputError(f"The model {self.name} is damaged: it gives no usable answer.")
-        own = [slice(start, start + side) for (start, _), side in zip(margins, shape, strict=True)]
-        return [maps[0, :, *own][..., ::step], *(each[0] for each in numbers)]
+        feed = {"images": np.pad(images, [(0, 0), *margins]) if any(spare) else images}
+        padded = feed["images"].shape[1:]
+        if signature.context:
+            maps = np.zeros((len(signature.context), *(side // 2 for side in padded)), np.float32)
+            maps.T[:] = 0 if context is None else context.T
+            feed["context"] = maps
+        feeds = [{n: each[np.newaxis, ..., ::way] for n, each in feed.items()} for way in (1, -1)]
+        plain, mirrored = self._outputs(network, feeds)
+        expected = (1, len(signature.gives), *((1, 1, 1) if network == "sequence" else padded))
+        if plain.shape != expected or not np.isfinite(plain.sum() + mirrored.sum()):
+            raise damaged(self.name)
+        own = tuple(slice(at, at + side) for (at, _), side in zip(margins, shape, strict=True))
+        maps = (slice(None), *own)
+        return np.stack([plain[0][maps], mirrored[0, ..., ::-1][maps]])
+
+    def _outputs(self, network: str, feeds: list[dict[str, Array]]) -> list[Array]:
+        if self.version == 1:
+            return first_version.run(self._file, network, feeds)
+        if network not in self._graphs:
+            self._graphs[network] = Graph(self.graph_content(network), self.name)
+        return self._graphs[network].run("odds", feeds)
 
 
-def blank_inputs() -> dict[str, Array]:
-    """The smallest input that each network takes."""
-    return {
-        name: np.zeros((1, each.channels, *[each.multiple] * each.ndim), np.float32)
-        for name, each in NETWORKS.items()
-    }
+def described_networks() -> str:
+    """What each network takes and gives, as a model file records it."""
+    return json.dumps({name: each._asdict() for name, each in NETWORKS.items()})
 
 
 def read_model(path: Path) -> Model:
@@ -106,27 +108,10 @@ def shipped_digest() -> str:
 @lru_cache(2)
 def model_with_digest(path: Path, digest: str) -> Model:
     """The model that a recipe names, provided that the file still holds it."""
-    model = shipped_model() if path == SHIPPED_FILE else read_model(path)
+    model = read_model(path)
     if model.digest != digest:
         raise InputError(
             f"{path.name} is not the model that this recipe was made with; to use it all the "
             "same, set `model` again."
         )
     return model
-
-
-def _open_session(content: bytes, name: str) -> Any:
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = options.inter_op_num_threads = 1
-    options.enable_cpu_mem_arena = False  # it would keep a large scan's memory for good
-    options.log_severity_level = 4
-    try:
-        return onnxruntime.InferenceSession(
-            content, options, ["CPUExecutionProvider"], enable_fallback=False
-        )
-    except Exception:
-        raise InputError(f"{name} is not a fuzzyseg model: it is not a whole ONNX file.") from None

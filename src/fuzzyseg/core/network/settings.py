@@ -6,11 +6,11 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from fuzzyseg.core.network.model import (
-    SHIPPED_FILE,
     Model,
     model_with_digest,
     read_model,
     shipped_digest,
+    shipped_model,
 )
 from fuzzyseg.core.settings import Settings, setting
 
@@ -21,9 +21,8 @@ class ModelSettings(Settings):
     model: str = setting(
         SHIPPED,
         "Model",
-        "The network that finds the tumour: the one that comes with fuzzyseg, none for the "
-        "training-free method, or a file from `fuzzyseg train`.",
-        choices=(SHIPPED, NO_MODEL),
+        "The networks: those that come with fuzzyseg, or a file from `fuzzyseg train`.",
+        choices=(SHIPPED,),
         files="Model (*.onnx)",
     )
     model_sha256: str = ""
@@ -31,12 +30,10 @@ class ModelSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _name_by_content(cls, values: dict[str, Any]) -> dict[str, Any]:
-        """A digest that is given is kept unchecked, so that a recipe opens without its model."""
+        """A file's digest is kept unchecked, so that a recipe opens without its model."""
         name, digest = str(values.get("model", SHIPPED)), values.get("model_sha256")
-        if name.lower() == NO_MODEL:
-            name, digest = NO_MODEL, ""
-        elif name.lower() == SHIPPED:
-            name, digest = SHIPPED, digest or shipped_digest()
+        if name.lower() == SHIPPED:
+            name, digest = SHIPPED, shipped_digest()
         elif not digest:
             path = Path(name).expanduser().absolute()
             name, digest = str(path), read_model(path).digest
@@ -46,8 +43,7 @@ class ModelSettings(Settings):
         """Setting `model` takes whatever that file holds now."""
         return super().replace(**({"model_sha256": ""} if "model" in changes else {}) | changes)
 
-    def load_model(self) -> Model | None:
-        if self.model == NO_MODEL:
-            return None
-        path = SHIPPED_FILE if self.model == SHIPPED else Path(self.model)
-        return model_with_digest(path, self.model_sha256)
+    def load_model(self) -> Model:
+        if self.model == SHIPPED:
+            return shipped_model()
+        return model_with_digest(Path(self.model), self.model_sha256)

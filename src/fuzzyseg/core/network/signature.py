@@ -1,36 +1,44 @@
-"""What the networks take and give. Training and segmenting both follow this.
+"""What each network takes and gives. Training and segmenting both follow this.
 
-Every image is in relative intensities (see `inputs.py`), and every output is in log odds.
+A network takes `images` and, if it names any, `context` maps at half their resolution. It gives
+one map of log odds for each name in `gives`. `inputs.py` and `brain.py` make the images.
 """
 
 from collections.abc import Collection
 from typing import NamedTuple
 
-FORMAT, VERSION = "fuzzyseg-model", 1
+from fuzzyseg.core.sequences import SEQUENCES
+from fuzzyseg.core.tissues import REGIONS
 
-SLOTS = ("flair", "t2", "t1ce", "t1", "image")
-"""The tumour network's channels, before the brain mask. A missing sequence is all zeros."""
-
-BRIGHTEST = 4.0  # relative intensities are cut off here
-TUMOR_STEP, BRAIN_STEP = 2.0, 3.0  # mm between the voxels that each network sees
-PICTURE_SIDE = 128  # pixels along the longer side of the head
-PIXEL = 1.6  # mm that such a pixel measures in a typical head
+PARTS = (
+    *("frontal", "parietal", "temporal", "occipital", "insula", "deep nuclei"),
+    *("cerebellum", "brainstem", "ventricles", "corpus callosum", "fluid"),
+)
+HEAD_IN_PICTURE = 208.0  # mm that a picture's head is taken to measure along its longer side
 
 
 class Signature(NamedTuple):
     ndim: int
-    channels: int
-    multiple: int  # every side of the input must be a multiple of this
-    outputs: tuple[str, ...]  # the first is a stack of maps, and any other is a list of numbers
+    step: float  # mm between voxels; for a picture, in a head of usual size
+    multiple: int  # every side of the images must be a multiple of this
+    images: tuple[str, ...]
+    context: tuple[str, ...]
+    gives: tuple[str, ...]
+
+
+def _prompts(regions: Collection[str]) -> tuple[str, ...]:
+    """The present labels, and the user's marks; see `prompts.py`."""
+    return tuple(f"{region} {kind}" for kind in ("labels", "marks") for region in regions)
 
 
 NETWORKS = {
-    # Whole tumour, core and enhancing tumour; then how unlike its name each slot's image looks.
-    "tumor": Signature(3, len(SLOTS) + 1, 8, ("regions", "unlike")),
-    # The brain in one head of any sequence.
-    "brain": Signature(3, 1, 8, ("brain_map",)),
-    # The mass and the brain, in a picture of any sequence and plane.
-    "picture": Signature(2, 1, 16, ("picture_maps",)),
+    # "enhances" covers the whole of each tumour that takes up contrast agent anywhere.
+    "finder": Signature(3, 3.0, 8, SEQUENCES, ("skull",), (*REGIONS, "enhances")),
+    "outliner": Signature(3, 1.0, 16, SEQUENCES, ("skull", *_prompts(REGIONS)), tuple(REGIONS)),
+    "anatomy": Signature(3, 3.0, 8, ("head",), (), ("brain", "left", *PARTS)),
+    # It gives one number for each sequence, from a few axial slices of the brain.
+    "sequence": Signature(3, 1.0, 1, ("brain",), (), SEQUENCES),
+    "picture": Signature(2, 1.3, 32, ("head",), _prompts(["mass"]), ("mass", "brain")),
 }
 
 

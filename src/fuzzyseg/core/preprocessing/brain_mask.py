@@ -8,15 +8,13 @@ from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.imaging import (
     bounding_box,
     components,
-    dilate,
-    erode,
     fill_holes,
     gaussian,
     paste,
     quantiles,
     resize,
 )
-from fuzzyseg.core.network.heads import USUAL_LENGTH, brain_odds, picture_odds
+from fuzzyseg.core.network.heads import USUAL_LENGTH, Anatomy, picture_looks
 from fuzzyseg.core.network.inputs import grid_shape, head_box, relative
 from fuzzyseg.core.network.model import Model, shipped_model
 from fuzzyseg.core.preprocessing.background import (
@@ -36,10 +34,7 @@ _THINNEST_VOLUME = 40.0  # mm; a thinner slab is treated slice by slice
 # Sulci alone give a stripped brain a contrast of up to 0.2, and a sharp skull gives 0.4 or more.
 _SKULL_CONTRAST, _SKULL_CONTRAST_IF_MASKED, _SKULL_CONTRAST_IF_CROPPED = 0.22, 0.35, 0.15
 _LARGEST_BRAIN = 2_200_000.0  # mm³; more than that is a head whose air was set to zero
-# Log odds. A little fluid or bone costs less than a cut tumour.
-_IN_A_SLICE, _BESIDE_A_MASS = -0.5, -2.5
-_MASS_CONTRAST = 1.25  # times the brain's median
-_MASS_RADIUS = 5.0  # mm; fluid in the sulci, vessels and fat are thinner
+_LEAST_ODDS = -0.5  # a little fluid or bone costs less than a cut tumour
 _LEAST_BRAIN, _NOTHING_TO_STRIP = 0.05, 0.8  # shares of the foreground that the network keeps
 _FULLEST_CUT_OUT = 0.9  # of the voxels; a brain that was cut out leaves more background
 _CROPPED_BORDER = 0.4  # of the border; more tissue there means that the picture has no surround
@@ -84,14 +79,6 @@ def brain_in(
     return mask, bool(share > _LEAST_BRAIN)
 
 
-def stripped_brain(image: Array, spacing: Spacing) -> Mask | None:
-    """The brain if the image is plainly skull-stripped, which needs no network to tell."""
-    stack, spacing, order = _as_stack(image, spacing)
-    guess = _by_rules(stack, spacing)
-    mask = guess.mask.transpose(np.argsort(order)).reshape(image.shape)
-    return mask if guess.head is None else None
-
-
 def _as_stack(image: Array, spacing: Spacing | None) -> tuple[Array, Spacing, tuple[int, ...]]:
     """Slices along the first axis, their spacing, and the order of axes that gives them."""
     spacing = spacing or (1.0,) * image.ndim
@@ -109,30 +96,25 @@ def _as_stack(image: Array, spacing: Spacing | None) -> tuple[Array, Spacing, tu
 def _by_network(model: Model, head: Array, spacing: Spacing, has_skull: bool) -> Mask:
     if len(head) == 1 or len(head) * spacing[0] < _THINNEST_VOLUME:
         return np.stack([_in_slice(model, image, spacing[1:], has_skull) for image in head])
-    odds = brain_odds(model, head, spacing)
-    if not (brain := odds > 0).any():
-        return brain
-    # A bright mass at the surface looks like scalp, so the mask reaches further beside one.
-    bright = brain & (head > _MASS_CONTRAST * quantiles(head[brain], (0.5,))[0])
-    beside = dilate(erode(bright, _MASS_RADIUS, spacing), 3 * _MASS_RADIUS, spacing)
-    return _solid(brain | beside & (odds > _BESIDE_A_MASS))
+    return _solid(Anatomy(model, head, spacing).odds("brain") > _LEAST_ODDS, 0.5)
 
 
 def _in_slice(model: Model, image: Array, spacing: Spacing, has_skull: bool) -> Mask:
     """A closed ring of bone bounds the brain more surely than the network does, but cuts masses."""
-    mass, brain = (odds > _IN_A_SLICE for odds in picture_odds(model, image, spacing))
+    looks = picture_looks(model, image, spacing)
+    mass, brain = (looks[name].mean(axis=0) > _LEAST_ODDS for name in ("mass", "brain"))
     if has_skull:
         box = head_box(image := relative(image))
         inside = axial_interior(image[box], USUAL_LENGTH / max(image[box].shape))
         brain = brain if inside is None else paste(inside, box, image.shape)
-    return _solid(brain | mass)
+    return _solid(brain, 0.05) | mass
 
 
-def _solid(mask: Mask) -> Mask:
-    """Without specks and holes."""
+def _solid(mask: Mask, least: float) -> Mask:
+    """Without holes, and without pieces under `least` of the largest."""
     box = bounding_box(mask)
     labels, sizes = components(mask[box], diagonal=False)
-    return paste(fill_holes((sizes > 0.05 * sizes.max())[labels]), box, mask.shape)
+    return paste(fill_holes((sizes > least * sizes.max())[labels]), box, mask.shape)
 
 
 def _by_rules(stack: Array, spacing: Spacing) -> _Guess:
@@ -143,10 +125,13 @@ def _by_rules(stack: Array, spacing: Spacing) -> _Guess:
         mask = differs(stack, background)
         return _Guess(mask if mask.any() else np.isfinite(stack))
 
-    dark, faint, low, high = quantiles(sparse[content], [0.01, 0.05, 0.2, 0.9])
+    darkest, dark, faint, low, high = quantiles(sparse[content], [0.001, 0.01, 0.05, 0.2, 0.9])
     if background is not None and low < background < high and content.mean() < _FULLEST_CUT_OUT:
         # Only z-scoring puts the background amid the tissue, and only ringing amid a halo.
-        return _Guess(_cut_out(stack, sparse, background, spacing))
+        mask = _cut_out(stack, sparse, background, spacing)
+        if not _is_too_large(mask, spacing):
+            return _Guess(mask)
+        return _Guess(mask, np.where(differs(stack, background), stack, darkest), True)
     air = background if background is not None and background <= low else min(dark, 0.0)
 
     def readable(part: Array) -> Array:
@@ -172,10 +157,14 @@ def _by_rules(stack: Array, spacing: Spacing) -> _Guess:
         mask = _foreground(readable(stack)) & np.isfinite(stack)
     else:
         mask = _cut_out(stack, sparse, background, spacing)
-    is_too_large = len(stack) > 1 and np.count_nonzero(mask) * np.prod(spacing) > _LARGEST_BRAIN
+    is_too_large = _is_too_large(mask, spacing)
     # A crop from inside the brain has no surround, and nothing to strip.
     is_sure = not has_skull and ((masked and not is_too_large) or not is_large or mask.all())
     return _Guess(mask, None if is_sure else readable(stack), has_skull)
+
+
+def _is_too_large(mask: Mask, spacing: Spacing) -> bool:
+    return bool(len(mask) > 1 and np.count_nonzero(mask) * np.prod(spacing) > _LARGEST_BRAIN)
 
 
 def _plain_slices(sparse: Array, count: int) -> list[int]:

@@ -1,10 +1,11 @@
-"""Whether a scan's header and extent fit a whole human brain."""
+"""Whether a scan's header, extent and texture fit a whole human brain."""
 
 import math
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Mask, Spacing
+from fuzzyseg.core.arrays import Array, Mask, Spacing
+from fuzzyseg.core.imaging import erode
 
 NOT_A_HEAD = "The image does not look like an MRI of a head."
 _VOXEL = (0.15, 12.0)  # mm, along a voxel's shortest side
@@ -12,6 +13,10 @@ _BRAIN_VOLUME = (700.0, 2400.0)  # mL, from a small child's to a large adult's w
 _BRAIN_SIDE = (75.0, 240.0)  # mm
 _LEAST_COVERAGE = 0.88
 _CUT_OFF = 0.5  # of the largest cross-section; a brain tapers, so its last slice is far smaller
+_RIND = 4.0  # mm under the surface, which depends more on the mask than on the sequence
+_FEWEST = 5000  # voxels; with fewer, nothing is concluded
+_LEAST_PATTERN = 0.25  # the correlation between neighbouring voxels
+_FLAT = 0.05  # variance, in squared SD of normal tissue, below which an image shows nothing
 
 
 def is_plausible_voxel(spacing: Spacing) -> bool:
@@ -47,6 +52,16 @@ def coverage_flags(brain: Mask, shown: Mask, sequence: str) -> list[str]:
     if share > _LEAST_COVERAGE:
         return []
     return [f"{sequence} shows only {share:.0%} of the brain: it stops short, or is not aligned."]
+
+
+def is_featureless(image: Array, brain: Mask, spacing: Spacing) -> bool:
+    """Whether a standardised image is flat, or only noise, where a brain has a pattern."""
+    ordinary = erode(brain, _RIND, spacing) & (np.abs(image) < 3)  # a lump is no anatomy
+    pairs = ordinary[..., 1:] & ordinary[..., :-1]
+    if np.count_nonzero(pairs) < _FEWEST:
+        return False
+    (variance, shared), _ = np.cov(image[..., 1:][pairs], image[..., :-1][pairs])
+    return bool(variance < _FLAT or shared < _LEAST_PATTERN * variance)
 
 
 def _is_cut_off(brain: Mask) -> bool:

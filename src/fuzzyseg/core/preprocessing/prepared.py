@@ -23,6 +23,8 @@ class Prepared:
     scan_shape: tuple[int, ...]
     oriented: bool  # whether the axes are known to run to inferior, posterior and left
     flags: tuple[str, ...]  # doubts about the scan, whatever the method
+    shown: dict[str, Mask]  # where a sequence has data, if it lacks some of the brain
+    has_skull: bool
 
     def uncrop(self, part: Array) -> Array:
         """Put an array shaped like `brain` back on the scan's grid."""

@@ -1,13 +1,19 @@
 """What a method finds in a scan."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
+from fuzzyseg.core.preprocessing.layout import Layout
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
+
+ONLY_THE_MASS = "One picture shows only the whole mass, not its core or enhancing part."
+ESTIMATED_CORE = "No enhancing rim outlines the core, so the core is only an estimate."
+DOES_NOT_ENHANCE = "The tumour does not enhance."
 
 
 @dataclass(frozen=True)
@@ -31,11 +37,17 @@ class Finding:
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     clusters: Clusters | None = None
+    expected_dice: float | None = None  # the method's own estimate for its first region
 
     @property
     def tumor(self) -> Mask:
         """All that was marked."""
         return next(iter(self.regions.values()))
+
+    def turned_back(self, layout: Layout) -> Self:
+        """From the layout's axes to the scan's."""
+        regions = layout.back_each(self.regions)
+        return replace(self, regions=regions, membership=lambda: layout.back(self.membership()))
 
     @classmethod
     def nothing(
@@ -48,3 +60,17 @@ class Finding:
         """`regions` are those that the sequences could have shown."""
         masks = {name: np.zeros(shape, bool) for name in regions}
         return cls(masks, partial(np.zeros, shape, np.float32), tuple(notes), tuple(flags))
+
+
+def sequence_notes(given: Collection[str], usable: Collection[str]) -> list[str]:
+    """What could not be computed from these sequences."""
+    notes = [
+        f"{SEQUENCE_TITLES[name]} is constant inside the brain, so it was not used."
+        for name in given
+        if name not in usable
+    ]
+    if "t1ce" not in usable:
+        notes.append("Without T1ce, the core and the enhancing tumour were not computed.")
+    elif "t1" not in usable:
+        notes.append("Without T1, blood and fat cannot be told from enhancing tumour.")
+    return notes

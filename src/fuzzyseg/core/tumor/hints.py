@@ -1,6 +1,6 @@
 """What the user says of some voxels, and how a method helps to act on it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,8 +13,8 @@ from fuzzyseg.core.tissues import REGIONS, Tissue
 class Guide:
     """What a method knows of a scan's tissues, for correcting them."""
 
-    odds: Array | None  # log odds of whole tumour, core and enhancing tumour, on a coarse grid
     split: Callable[[Mask], dict[str, Mask]]  # from any outline to the regions inside it
+    odds: Sequence[Array] = ()  # a network's log odds of each region, on a coarse grid
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,9 @@ class Hint:
     tumor : bool
     points : tuple of tuple of int
         Indices into the scan's arrays.
-    tissue : {"enhancing", "core", "edema"}, optional
-        Which tissue the tumour is; "core" is necrotic or non-enhancing. None leaves it open.
+    tissue : {"enhancing", "core", "edema", "cavity"}, optional
+        "core" is necrotic or non-enhancing, and None leaves the tissue open. A resection cavity
+        is marked with `tumor` True too, but never counts as tumour.
 
     Examples
     --------
@@ -38,19 +39,21 @@ class Hint:
 
     tumor: bool
     points: tuple[tuple[int, ...], ...]
-    tissue: Literal["enhancing", "core", "edema"] | None = None
+    tissue: Literal["enhancing", "core", "edema", "cavity"] | None = None
 
     def __post_init__(self) -> None:
-        if self.tissue not in (None, "enhancing", "core", "edema"):
-            raise InputError(f"A hint's tissue is enhancing, core or edema, not '{self.tissue}'.")
+        if self.tissue not in (None, "enhancing", "core", "edema", "cavity"):
+            raise InputError(
+                f"A hint's tissue is enhancing, core, edema or cavity, not '{self.tissue}'."
+            )
         if self.tissue and not self.tumor:
             raise InputError("A hint that says 'not tumour' cannot name a tissue.")
 
     def says(self, region: str) -> bool | None:
         """Whether its voxels lie in a region: WT, TC or ET. None if it leaves that open."""
-        if region == "WT" or not self.tumor:
-            return self.tumor
-        return self.tissue and Tissue(self.tissue) in REGIONS[region].tissues
+        if self.tissue:
+            return Tissue(self.tissue) in REGIONS[region].tissues
+        return self.tumor if region == "WT" or not self.tumor else None
 
     def check_within(self, shape: tuple[int, ...]) -> None:
         for point in self.points:

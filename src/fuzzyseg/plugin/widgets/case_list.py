@@ -11,6 +11,8 @@ from fuzzyseg.cohort.review import STATUSES, read_review
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.plugin.widgets.parts import Choice, Table, row
 
+_TITLES = ("Case", "Status", "Dice", "Exp.", "mL", "Flag")
+_DECIMALS = {2: 3, 3: 2, 4: 1}  # by column
 _ALL, _FLAGGED = "All cases", "Flagged"
 
 
@@ -18,6 +20,7 @@ class Row(NamedTuple):
     case: str
     status: str
     dice: float | None
+    expected_dice: float | None
     volume: float | None  # mL
     flag: str
 
@@ -29,7 +32,9 @@ def row_of(folder: BatchFolder, method: str, case: Case) -> Row:
     flags = [*[f"Failed: {failure}"] * bool(failure), *(record.flags if record else [])]
     volume = first["prediction_mm3"] / 1000 if "prediction_mm3" in first else None
     status = read_review(folder, case.case_id).status
-    return Row(case.case_id, status, first.get("dice"), volume, " ".join(flags))
+    return Row(
+        case.case_id, status, first.get("dice"), first.get("expected_dice"), volume, " ".join(flags)
+    )
 
 
 class CaseList(QWidget):
@@ -40,7 +45,8 @@ class CaseList(QWidget):
         self.at = ""  # where Next goes on from, even if that case would not open
         self._rows: dict[str, Row] = {}
         self.table = Table(
-            "Click a heading to sort. Click a row, or use the arrow keys, to open it."
+            "Click a row, or use the arrow keys, to open it. Click a heading to sort: Exp. is the "
+            "Dice that the method expects of itself, so the lowest need a look first."
         )
         self.table.currentCellChanged.connect(self._on_row)
         names = (_ALL, _FLAGGED, *(each.capitalize() for each in STATUSES))
@@ -61,9 +67,9 @@ class CaseList(QWidget):
     def fill(self, rows: list[Row], at: str) -> None:
         self._rows, self.at = {each.case: each for each in rows}, at
         with QSignalBlocker(self.table):
-            self.table.fill(("Case", "Status", "Dice", "mL", "Flag"), rows, _shown, most_rows=None)
+            self.table.fill(_TITLES, rows, _shown, most_rows=None)
             self.table.setColumnWidth(1, self.fontMetrics().horizontalAdvance("corrected") + 16)
-            for column in (2, 3):
+            for column in (2, 3, 4):
                 self.table.setColumnWidth(
                     column, self.fontMetrics().horizontalAdvance("0.0000") + 12
                 )
@@ -107,4 +113,4 @@ class CaseList(QWidget):
 
 
 def _shown(column: int, value: float | None) -> str:
-    return "" if value is None else f"{value:.3f}" if column == 2 else f"{value:.1f}"
+    return "" if value is None else f"{value:.{_DECIMALS[column]}f}"

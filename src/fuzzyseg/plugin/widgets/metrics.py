@@ -153,9 +153,9 @@ class MetricsPage(Page):
         self.scores = scores
         rows = [
             (SCORE_TITLES[name], *(format_score(name, each[name]) for each in scores.values()))
-            for name in scores["WT"]
+            for name in scores.first
         ]
-        if "truth_px" in scores["WT"]:
+        if "truth_px" in scores.first:
             rows = [(title.replace("(mm)", "(pixels)"), *cells) for title, *cells in rows]
         self.table.fill(("Score", *scores), rows, lambda *_: "", most_rows=len(rows))
         self.table.show()

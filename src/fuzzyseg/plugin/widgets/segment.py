@@ -66,6 +66,8 @@ class SegmentPage(Page):
                 if wanted[name]:
                     report("Adding layers", 1.0, make(result, case.case))
             news = [f"Done in {result.seconds:.2f} s{', with your hints' * bool(hints)}."]
+            if result.expected_dice is not None:
+                news.append(f"Expected Dice {result.expected_dice:.2f}.")
             news += [*(f"Check: {flag}" for flag in result.flags), *result.notes]
             return display.result_layer(result, case.case), news
 

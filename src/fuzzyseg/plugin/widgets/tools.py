@@ -18,6 +18,7 @@ _TISSUE_TIPS = {
     Tissue.CORE: "Mark necrotic or non-enhancing core",
     Tissue.ENHANCING: "Mark enhancing tumour",
     Tissue.TUMOR: "Mark tumour, and leave the tissue to fuzzyseg",
+    Tissue.CAVITY: "Mark a resection cavity, which never counts as tumour",
     None: "Unmark what is no tumour",
 }
 _TOOL_TIPS = {

@@ -1,4 +1,4 @@
-"""Whether each sequence has the contrast that its name promises, and shows a brain at all."""
+"""Whether each sequence has the contrast that its name promises."""
 
 import numpy as np
 
@@ -13,8 +13,6 @@ _FEWEST = 5000  # voxels; with fewer, nothing is concluded
 _SKEW = {"flair": (-1, 0.25), "t2": (-0.05, 1), "t1ce": (-1, 0.4), "t1": (-1, 0.2)}
 _CLEARLY = 0.15  # a difference between two correlations
 _LEAST_UPTAKE = 0.65  # T1ce's brightest voxels over T1's
-_LEAST_PATTERN = 0.25  # the correlation between neighbouring voxels
-_FLAT = 0.05  # variance, in squared SD of normal tissue, below which an image shows nothing
 
 
 def misnamed(view: View, tumor: Mask) -> set[str]:
@@ -43,16 +41,3 @@ def misnamed(view: View, tumor: Mask) -> set[str]:
         enhanced, plain = (quantiles(brain[name], (0.995,))[0] for name in ("t1ce", "t1"))
         odd = {"t1ce", "t1"} if enhanced < _LEAST_UPTAKE * plain else odd
     return odd
-
-
-def is_featureless(view: View) -> bool:
-    """Whether it is flat, or only noise, where a brain has grey matter, white matter and fluid."""
-    if not view.images:
-        return True
-    image = next(iter(view.images.values()))
-    ordinary = erode(view.brain, _RIND, view.spacing) & (np.abs(image) < 3)  # a lump is no anatomy
-    pairs = ordinary[..., 1:] & ordinary[..., :-1]
-    if np.count_nonzero(pairs) < _FEWEST:
-        return False
-    (variance, shared), _ = np.cov(image[..., 1:][pairs], image[..., :-1][pairs])
-    return bool(variance < _FLAT or shared < _LEAST_PATTERN * variance)

@@ -6,14 +6,14 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Mask
 from fuzzyseg.core.imaging import components, dilate
-from fuzzyseg.core.preprocessing.plausibility import NOT_A_HEAD
-from fuzzyseg.core.tumor.cascade.alignment import misaligned
+from fuzzyseg.core.preprocessing.alignment import alignment_flags
+from fuzzyseg.core.preprocessing.plausibility import NOT_A_HEAD, is_featureless
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.tumor.cascade.grid import View
-from fuzzyseg.core.tumor.cascade.identity import is_featureless, misnamed
+from fuzzyseg.core.tumor.cascade.identity import misnamed
 from fuzzyseg.core.tumor.cascade.subdivide import Parts
+from fuzzyseg.core.tumor.finding import DOES_NOT_ENHANCE, ESTIMATED_CORE
 
-TITLES = {"flair": "FLAIR", "t1": "T1", "t1ce": "T1ce", "t2": "T2", "image": "The image"}
-ESTIMATED_CORE = "No enhancing rim outlines the core, so the core is only an estimate."
 _NEARLY = 0.7  # of the least contrast
 _FAINT = 2.5  # SD
 _LEAST_AGREEMENT = 0.8  # Dice of the first and the refined outline
@@ -22,32 +22,14 @@ _SAME_FOCUS = 2.0  # mm; parts that meet when grown by this are one focus
 _SMALLEST = 3.0  # mL
 
 
-def sequence_notes(given: Collection[str], usable: Collection[str]) -> list[str]:
-    notes = [
-        f"{TITLES[name]} is constant inside the brain, so it was not used."
-        for name in given
-        if (name if name != "image" else "flair") not in usable
-    ]
-    if "t1ce" not in usable:
-        notes.append("Without T1ce, the core and the enhancing tumour were not computed.")
-    elif "t1" not in usable:
-        notes.append("Without T1, blood and fat cannot be told from enhancing tumour.")
-    return notes
-
-
-def sequence_flags(
-    view: View, tumor: Mask, given: Collection[str], suspected: Collection[str] = ()
-) -> list[str]:
-    """`suspected` are those of the `given` sequences that something else has found odd."""
-    if "image" in suspected or is_featureless(view):
+def sequence_flags(view: View, tumor: Mask, given: Collection[str]) -> list[str]:
+    if not view.images or is_featureless(
+        next(iter(view.images.values())), view.brain, view.spacing
+    ):
         return [NOT_A_HEAD]
-    flags = [
-        f"{TITLES[name]} lies about {shift:.0f} mm off {TITLES[next(iter(view.images))]}; "
-        "register the sequences first."
-        for name, shift in misaligned(view).items()
-    ]
-    odd = set() if "image" in given else misnamed(view, tumor) | set(suspected)
-    titles = [title for name, title in TITLES.items() if name in odd]
+    flags = alignment_flags(view.images, view.brain, view.spacing)
+    odd = set() if "image" in given else misnamed(view, tumor)
+    titles = [title for name, title in SEQUENCE_TITLES.items() if name in odd]
     if len(titles) == 1:
         flags.append(f"{titles[0]} does not look like that sequence; it may be misnamed.")
     elif titles:
@@ -84,7 +66,7 @@ def outline_flags(view: View, first: Mask, tumor: Mask, contrast: float) -> list
 
 def part_notes(parts: Parts) -> list[str]:
     lacks_uptake = parts.enhancing is not None and not parts.enhancing.any()
-    return ["The tumour does not enhance."] if lacks_uptake else []
+    return [DOES_NOT_ENHANCE] if lacks_uptake else []
 
 
 def part_flags(parts: Parts) -> list[str]:

@@ -16,7 +16,7 @@ from fuzzyseg.core.tumor.cascade.refine import CERTAIN, sharpen
 from fuzzyseg.core.tumor.cascade.settings import CascadeSettings
 from fuzzyseg.core.tumor.cascade.subdivide import subdivide
 from fuzzyseg.core.tumor.cascade.survey import by_role, survey
-from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.finding import Finding, sequence_notes
 
 _FINE_MARGIN = 6.0  # mm
 
@@ -41,7 +41,9 @@ def find_tumor(
     report("Locating the tumour", 0.0)
     coarse = survey(images, brain, spacing, settings, cluster)
     view, tumor = coarse.view, coarse.tumor
-    notes = review.sequence_notes(sequences, view.images)
+    notes = sequence_notes(
+        sequences, sequences if "image" in sequences and view.images else view.images
+    )
     if "image" in sequences:
         notes.insert(
             0, "The sequence is unknown, so the tumour was taken to be bright, as on FLAIR."

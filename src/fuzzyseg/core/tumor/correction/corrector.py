@@ -9,8 +9,9 @@ import numpy as np
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import bounding_box, paste, resize
-from fuzzyseg.core.tissues import REGIONS
+from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.core.tumor.correction.blocks import Blocks
+from fuzzyseg.core.tumor.correction.cavity import pool_at
 from fuzzyseg.core.tumor.correction.enhancement import moved_enhancement
 from fuzzyseg.core.tumor.correction.outline import Pin, Window, moved_outline
 from fuzzyseg.core.tumor.correction.spread import (
@@ -51,9 +52,12 @@ class Corrector:
     def apply(
         self, labels: Array, convention: Convention, hint: Hint, earlier: Sequence[Hint] = ()
     ) -> Array:
-        """New labels. A hint that names a tissue needs a convention that has all three."""
+        """New labels. A hint that names a tissue needs a convention that can hold it."""
         hint.check_within(labels.shape)
         points = np.array(hint.points, np.intp).reshape(-1, labels.ndim)
+        cavity = convention.value(Tissue.CAVITY)
+        if cavity and points.size and not hint.says("WT"):
+            labels = self._with_cavity_mended(labels, cavity, points, hint, earlier)
         under = labels[tuple(points.T)]
         regions = tuple(REGIONS) if hint.tissue else ("WT",)
         wrong = np.any([convention.mask(under, r) != hint.says(r) for r in regions], axis=0)
@@ -71,8 +75,9 @@ class Corrector:
             return [(says, _local(each, box, labels)) for says, each in said if says is not None]
 
         before, (*held, own) = convention.mask(labels[box]), pins("WT")
+        widest = list(REGIONS).index(convention.regions[0])
         window = Window(
-            self._guided(cells, 0, hint), self._brain[box], self._spacing, _temper(hint)
+            self._guided(cells, widest, hint), self._brain[box], self._spacing, _temper(hint)
         )
         whole = moved_outline(window, before, own, held)
         if whole is not before:
@@ -81,15 +86,33 @@ class Corrector:
             self._mend_tissues(labels[box], cells, convention, pins("TC"), pins("ET"), hint)
         return labels
 
-    def split(self, whole: Mask, convention: Convention) -> Array:
-        """Labels with three tissues for any outline. Without T1ce, all of it is oedema."""
+    def split(self, whole: Mask) -> dict[str, Mask]:
+        """The regions of any outline. Without T1ce, it has none inside it."""
         if self._guide is None or self._t1ce is None or not whole.any():
-            return convention.encode({"WT": whole})
+            return {"WT": whole}
         box = bounding_box(self._brain)
         inner = self._guide.split(whole[box])
-        return convention.encode(
-            {"WT": whole} | {n: paste(m, box, whole.shape) for n, m in inner.items()}
-        )
+        return {"WT": whole} | {name: paste(mask, box, whole.shape) for name, mask in inner.items()}
+
+    def _with_cavity_mended(
+        self, labels: Array, cavity: int, points: Array, hint: Hint, earlier: Sequence[Hint]
+    ) -> Array:
+        """A cavity grows at the cost of any tumour there. "Not tumour" on one removes it."""
+        cells = self._blocks.around(points, REACH)
+        box, labels, adds = self._blocks.voxels(cells), labels.copy(), hint.tissue == "cavity"
+        part, own = labels[box], _local(hint, box, labels)
+        hinted = np.zeros(part.shape, bool)
+        hinted[tuple(own.T)] = True
+        if adds:
+            pool = pool_at(self._blocks.within(cells), own, part.shape) & self._brain[box]
+            change = joined(pool | hinted, hinted)
+        else:
+            change = joined(part == cavity, hinted)
+        for each in earlier:
+            if (each.tissue == "cavity") != adds:
+                change[tuple(_local(each, box, labels).T)] = False
+        part[change | hinted & ((part == cavity) != adds)] = cavity * adds
+        return labels
 
     def _with_part_renamed(
         self,
@@ -111,7 +134,7 @@ class Corrector:
         shaped = (_local(each, box, labels) for each in earlier if each.tissue)
         if self._t1ce is None or any(misnamed[tuple(each.T)].any() for each in shaped):
             return None
-        suggested = self.split(whole, convention)
+        suggested = convention.encode(self.split(whole))
         if any((convention.mask(suggested[where], r) != hint.says(r)).any() for r in ("TC", "ET")):
             return None
         value, renamed = suggested[where][0], labels.copy()
@@ -125,11 +148,11 @@ class Corrector:
     @cached_property
     def _odds(self) -> Array | None:
         """The guide's log odds on the blocks."""
-        if self._guide is None or self._guide.odds is None:
+        if self._guide is None or not self._guide.odds:
             return None
         box = bounding_box(self._blocks.brain)
         shape, whole = self._blocks.brain[box].shape, self._blocks.brain.shape
-        odds = self._guide.odds.clip(-_SUREST, _SUREST)
+        odds = np.clip(self._guide.odds, -_SUREST, _SUREST)
         return np.stack([paste(resize(each, shape), box, whole) for each in odds])
 
     def _guided(self, cells: Box, region: int, hint: Hint) -> Blocks:
@@ -150,7 +173,7 @@ class Corrector:
         labels[box] = relabel(labels[box], whole, convention, judged_by, self._spacing)
         is_new = np.count_nonzero(added) > _NEW_LESION * np.count_nonzero(whole)
         if is_new and convention.has_tissues and t1ce is not None:
-            labels[box][added] = self.split(convention.mask(labels), convention)[box][added]
+            labels[box][added] = convention.encode(self.split(convention.mask(labels)))[box][added]
 
     def _mend_tissues(
         self,

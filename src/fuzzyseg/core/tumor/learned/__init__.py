@@ -1,1 +1,1 @@
-"""The automatic method with a network: it finds the tumour, and clustering fits it to the scan."""
+"""The learned method: one network finds the lesions, and another outlines each at 1 mm."""

@@ -1,50 +1,30 @@
-"""The stages for a picture: choose the masses, settle their edges, and review."""
+"""The learned method on a picture."""
 
 import math
 
-import numpy as np
-
 from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.clustering import Clusterer
-from fuzzyseg.core.imaging import fill_holes
-from fuzzyseg.core.network.inputs import relative
-from fuzzyseg.core.progress import quietly
-from fuzzyseg.core.tumor.cascade.grid import View
-from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.finding import ONLY_THE_MASS, Finding
 from fuzzyseg.core.tumor.learned import review
-from fuzzyseg.core.tumor.learned.edges import tumor_evidence
 from fuzzyseg.core.tumor.learned.lesions import choose_lesions, membership
 from fuzzyseg.core.tumor.learned.settings import LearnedSettings
-from fuzzyseg.core.tumor.picture.run import ONLY_THE_MASS
-
-_SMALLEST = 0.4  # cm²
-_SMOOTHING = 1.5  # mm
-_SPREAD = 0.15  # of typical brain: about one standard deviation
 
 
-def fit_to_picture(
-    image: Array,
-    brain: Mask,
-    spacing: Spacing,
-    odds: Array,
-    second: Mask,
-    settings: LearnedSettings,
-    cluster: Clusterer,
+def mass_in_picture(
+    looks: Array, brain: Mask, spacing: Spacing, settings: LearnedSettings
 ) -> Finding:
-    """Join the network's log `odds` with the mass that the training-free method found."""
-    # No neighbouring slices bear a picture out, so the network must be surer than in a volume.
-    # The second opinion may confirm a mass, but its edges are worse than the network's.
-    least = (1 + settings.least_certainty) / 2
-    stricter = settings.replace(least_certainty=least, cascade_weight=0)
-    lesions = choose_lesions(odds, second.astype(np.float32), spacing, _SMALLEST, stricter)
-    flags = review.lesion_flags(lesions, np.count_nonzero(second) * math.prod(spacing) / 100, "cm²")
+    """From the picture network's log odds in each of its `looks`."""
+    lesions = choose_lesions(
+        looks.mean(axis=0), list(looks > 0), math.prod(spacing) / 100, settings
+    )
+    flags = review.lesion_flags(lesions, "cm²")
     if not lesions.kept:
         notes = ["The network sees no mass in this picture, so the mask is empty."]
-        return Finding.nothing(image.shape, ["WT"], notes, flags)
-    view = View({"image": (relative(image, brain) - 1) / _SPREAD}, brain, spacing)
-    evidence = tumor_evidence(view, lesions.odds, _SMOOTHING, quietly()(cluster))
-    odds = lesions.odds + settings.clustering_weight * evidence
-    whole = fill_holes(odds > 0) & brain
+        return Finding.nothing(brain.shape, ["WT"], notes, flags)
+    mass = (lesions.odds > 0) & brain
     return Finding(
-        {"WT": whole}, lambda: membership(odds, whole) * brain, (ONLY_THE_MASS,), tuple(flags)
+        {"WT": mass},
+        lambda: membership(lesions.odds, mass) * brain,
+        (ONLY_THE_MASS, *review.lesion_notes(lesions)),
+        tuple(flags),
+        expected_dice=review.expected_dice(lesions),
     )

@@ -1,84 +1,103 @@
-"""What the tumour network makes of a brain."""
+"""What the two tumour networks make of a brain."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.imaging import quantiles, resize
-from fuzzyseg.core.kernels import in_parallel
-from fuzzyseg.core.network.inputs import grid_shape, relative
+from fuzzyseg.core.arrays import Array, Box
+from fuzzyseg.core.imaging import bounding_box, components, resize
+from fuzzyseg.core.network.brain import StandardBrain
 from fuzzyseg.core.network.model import Model
-from fuzzyseg.core.network.signature import PIXEL, SLOTS, TUMOR_STEP, shows_only_core
-from fuzzyseg.core.preprocessing.background import shows_more_than
-from fuzzyseg.core.tumor.cascade.standardize import Baseline
-from fuzzyseg.core.tumor.cascade.survey import by_role
-from fuzzyseg.core.tumor.learned.lesions import ABSENT, expit, logit
+from fuzzyseg.core.network.odds import ABSENT, logit
+from fuzzyseg.core.progress import report
+from fuzzyseg.core.tissues import REGIONS
 
-_LARGEST_BOX = 1_300_000  # voxels; a box that needs more holds no brain, and gets coarser ones
-_SLICE_STEP = 4.0  # mm
-_GAP = 12  # blank rows between slices
+_FAINT, _WORTH_OUTLINING = logit(0.1), logit(0.25)  # a candidate's extent, and its surest voxel
+_MARGIN, _LEAST_SIDE = 6, 48  # voxels of the outliner
+_SURE = 5.0  # log odds; beyond this, neither network can outvote the other by being surer still
+FINDER_SHARE = {"WT": 0.4, "TC": 0.3, "ET": 0.1}  # of the vote; the outliner has the rest
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Prediction:
-    """On the network's own grid, which covers the same box as the scan's brain mask."""
+    """Log odds by region, on the voxels of a StandardBrain unless said otherwise."""
 
-    odds: Array  # log odds of whole tumour, core and enhancing tumour
-    spacing: Spacing
-    unlike: dict[str, float]  # the log odds that a sequence is not what its name says
-    has_skull: bool
+    odds: dict[str, Array]  # ABSENT far from anything that the finder saw
+    found: dict[str, Array]  # the finder's own, on its coarser grid
+    looks: list[Array]  # the first region as each look saw it, as masks
+
+
+def find(model: Model, brain: StandardBrain) -> tuple[Array, dict[str, Array]]:
+    """The finder's input, and its log odds from each of two looks."""
+    signature = model.signatures["finder"]
+    channels = brain.coarse_channels(signature.step)
+    looks = model.run("finder", channels, np.array([brain.has_skull]))
+    return channels, dict(zip(signature.gives, looks.swapaxes(0, 1), strict=True))
 
 
 def predict(
-    model: Model, sequences: Mapping[str, Array], brain: Mask, spacing: Spacing, shading: Baseline
+    model: Model, brain: StandardBrain, found: dict[str, Array], regions: tuple[str, ...]
 ) -> Prediction:
-    """The network learned from small patches, so it gets each sequence without its `shading`."""
-    excess = np.prod(np.multiply(brain.shape, spacing) / TUMOR_STEP) / _LARGEST_BOX
-    coarser = max(float(excess), 1) ** (1 / 3)
-    shape = grid_shape(brain.shape, spacing, TUMOR_STEP * coarser)
-    steps = tuple(np.multiply(brain.shape, spacing) / shape)
-    share = resize(brain.view(np.uint8), shape)
-    inside = share > 0
-
-    def coarse(image: Array) -> Array:
-        return resize(np.where(brain, image, 0), shape) / share.clip(min=1e-6)
-
-    images = dict(zip(sequences, in_parallel(coarse, sequences.values()), strict=True))
-    even = shading.apply(by_role(images), inside, steps, (slice(None),) * 3).images
-    if "image" in sequences and even:
-        even = {"image": even["flair"]}
-    inputs = np.zeros((len(SLOTS) + 1, *shape), np.float32)
-    inputs[-1] = share
-    for name, image in even.items():
-        inputs[SLOTS.index(name)] = relative(image, inside)
-    odds, unlike = (each.mean(axis=0) for each in model.run("tumor", inputs))
-    name = next(iter(even), "")
-    has_skull = bool(name) and shows_more_than(sequences[name], brain)
-    if has_skull and (name == "flair" or len(even) == 1):
-        if len(even) > 1:
-            # A head's sequences are seldom registered, so FLAIR alone outlines the whole tumour.
-            inputs[1:-1] = 0
-            odds[0] = model.run("tumor", inputs)[0].mean(axis=0)[0]
-        region = int(shows_only_core([name]))
-        slices = _slice_by_slice(model, sequences[name], brain, np.multiply(spacing, 1 / coarser))
-        odds[region] = logit((expit(odds[region]) + resize(slices, shape)) / 2)
-    odds[:, ~inside] = ABSENT
-    doubts = {name: float(unlike[SLOTS.index(name)]) for name in even}
-    return Prediction(odds, steps, doubts, has_skull)
+    """Outline `regions` wherever the finder saw the first of them."""
+    shape, found = brain.mask.shape, {name: looks.mean(axis=0) for name, looks in found.items()}
+    odds = {name: np.full(shape, ABSENT, np.float32) for name in regions}
+    looks = [np.zeros(shape, bool) for _ in range(3)]
+    boxes = _candidate_boxes(found[regions[0]], shape)
+    for number, box in enumerate(boxes):
+        report("Outlining", 0.3 + 0.6 * number / len(boxes))
+        fine = outline(model, brain, box)
+        for name in regions:
+            coarse = resize(found[name].clip(-_SURE, _SURE), shape, box)
+            own = fine.get(name, (coarse, coarse))
+            mean = (own[0] + own[1]).clip(-2 * _SURE, 2 * _SURE) / 2
+            odds[name][box] = mean + FINDER_SHARE[name] * (coarse - mean)
+            if name == regions[0]:
+                for mask, look in zip(looks, (coarse, *own), strict=True):
+                    mask[box] = look > 0
+    return Prediction(odds, found, looks)
 
 
-def _slice_by_slice(model: Model, image: Array, brain: Mask, spacing: Array) -> Array:
-    """The picture network's probabilities. In a head, it sees faint tumours best."""
-    axis = int(spacing.argmax()) if spacing.max() > 1.5 * spacing.min() else 0  # as it was scanned
-    steps = np.full(3, PIXEL)
-    steps[axis] = max(spacing[axis], _SLICE_STEP)
-    shape = grid_shape(image.shape, tuple(spacing / steps), 1)
-    scaled = relative(image)
-    scaled /= max(quantiles(scaled[brain], (0.5,))[0], 0.1)
-    slices = np.moveaxis(resize(scaled, shape), axis, 0)
-    # One tall picture of all the slices is quicker than many, and gives them one intensity scale.
-    tall = np.pad(slices, [(0, 0), (0, _GAP), (0, 0)])
-    odds = model.run("picture", tall.reshape(1, -1, tall.shape[-1]))[0].mean(axis=0)[0]
-    return np.moveaxis(expit(odds.reshape(tall.shape)[:, :-_GAP]), 0, axis)
+def outline(model: Model, brain: StandardBrain, box: Box) -> dict[str, Array]:
+    """The outliner's log odds in a box, from each of two looks."""
+    if (signature := model.signatures.get("outliner")) is None:
+        return {}
+    wider = widened(box, signature.multiple)
+    context = np.array([brain.has_skull, *[0] * (len(signature.context) - 1)])
+    looks = model.run("outliner", brain.channels(wider), context)
+    return dict(zip(REGIONS, looks[:, :, *within(box, wider)].swapaxes(0, 1), strict=True))
+
+
+def widened(box: Box, multiple: int) -> Box:
+    """A box round this one that the outliner takes. It may reach past the image."""
+    sides = [part.stop - part.start for part in box]
+    spare = [max(-side % multiple, _LEAST_SIDE - side) for side in sides]
+    return tuple(
+        slice(part.start - more // 2, part.stop + more - more // 2)
+        for part, more in zip(box, spare, strict=True)
+    )
+
+
+def within(inner: Box, outer: Box) -> Box:
+    """`inner`, counted from the corner of `outer`."""
+    return tuple(
+        slice(a.start - b.start, a.stop - b.start) for a, b in zip(inner, outer, strict=True)
+    )
+
+
+def _candidate_boxes(odds: Array, shape: tuple[int, ...]) -> list[Box]:
+    """Boxes of the finer `shape` round all that may be a lesion. None overlaps another."""
+    labels, _ = components(odds > _FAINT)
+    scale, corners = np.divide(shape, odds.shape), list[Array]()
+    for number in np.unique(labels[odds > _WORTH_OUTLINING]):
+        box = bounding_box(labels == number)
+        own = np.array([(part.start, part.stop) for part in box]).T * scale
+        own = np.rint(own + np.array([[-_MARGIN], [_MARGIN]])).astype(int).clip(0, shape)
+        while touching := [n for n, c in enumerate(corners) if _overlap(c, own)]:
+            other = corners.pop(touching[0])
+            own = np.array([np.minimum(own[0], other[0]), np.maximum(own[1], other[1])])
+        corners.append(own)
+    return [tuple(map(slice, *each.tolist())) for each in corners]
+
+
+def _overlap(first: Array, second: Array) -> bool:
+    return bool((first[0] < second[1]).all() and (second[0] < first[1]).all())

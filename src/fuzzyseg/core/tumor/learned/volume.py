@@ -1,106 +1,159 @@
-"""The stages for a volume: choose the lesions, settle their edges, and review."""
+"""The learned method on a volume: look at the brain, outline what was found, and review."""
 
-from collections.abc import Mapping
-from dataclasses import replace
+import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.clustering import Clusterer
-from fuzzyseg.core.imaging import bounding_box, fill_holes, paste, resize
+from fuzzyseg.core.arrays import Array, Box, Mask
+from fuzzyseg.core.imaging import bounding_box, paste, resize
+from fuzzyseg.core.network.brain import StandardBrain, resize_mask
+from fuzzyseg.core.network.inputs import standardized
+from fuzzyseg.core.network.model import Model
+from fuzzyseg.core.network.odds import ABSENT, expit
+from fuzzyseg.core.network.sequences import sequence_chances, with_sequence_named
 from fuzzyseg.core.network.signature import shows_only_core
-from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.preprocessing.alignment import alignment_flags
+from fuzzyseg.core.preprocessing.layout import Layout
+from fuzzyseg.core.preprocessing.plausibility import NOT_A_HEAD, is_featureless
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, SEQUENCES, UNKNOWN_SEQUENCE
 from fuzzyseg.core.tissues import REGIONS
-from fuzzyseg.core.tumor.cascade import review as cascade_review
-from fuzzyseg.core.tumor.cascade.regions import large_parts
-from fuzzyseg.core.tumor.cascade.subdivide import Parts
-from fuzzyseg.core.tumor.cascade.survey import Survey, by_role
-from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.finding import DOES_NOT_ENHANCE, ESTIMATED_CORE, Finding, sequence_notes
 from fuzzyseg.core.tumor.learned import review
-from fuzzyseg.core.tumor.learned.edges import tumor_evidence
-from fuzzyseg.core.tumor.learned.lesions import ABSENT, choose_lesions, membership
-from fuzzyseg.core.tumor.learned.prediction import Prediction
-from fuzzyseg.core.tumor.learned.settings import JoinedSettings
-from fuzzyseg.core.tumor.learned.tissues import split_tumor
+from fuzzyseg.core.tumor.learned.lesions import Lesions, choose_lesions, membership
+from fuzzyseg.core.tumor.learned.prediction import Prediction, find, outline
+from fuzzyseg.core.tumor.learned.settings import LearnedSettings
 
-# mL. Unless it enhances, a smaller lesion cannot be told from a plaque or a small infarct.
-_SMALLEST_TUMOR, _SMALLEST_IF_ENHANCING = 4.0, 0.4
-_UNLIKE = 0.5  # log odds
-_SURELY = 1.5  # log odds
-# Log odds. The network learned an edge between the heads' tight outlines and BraTS's wide ones.
-_WIDER_IF_STRIPPED = 0.6
-_SPECK = 0.1  # mL
+_ONLY_CORE = "Without FLAIR or T2, only the core was outlined, and not its oedema."
+_ENHANCES = 0.3  # the finder's chance, over a lesion, above which it may have an enhancing part
+_LEAST_RIM = 0.1  # of the core
+_PATTERN_STEP = 2.0  # mm
+_ROUND_OUTLINE = 8  # voxels of tissue that an outline is split with
 
 
-def fit_to_volume(
-    sequences: Mapping[str, Array],
-    brain: Mask,
-    spacing: Spacing,
-    prediction: Prediction,
-    cascade: Survey,
-    settings: JoinedSettings,
-    cluster: Clusterer,
+@dataclass(frozen=True, eq=False)
+class FirstLook:
+    """What is known of a brain before any lesion is outlined. No setting changes it."""
+
+    brain: StandardBrain
+    found: dict[str, Array]  # the finder's log odds, by look
+    notes: list[str]
+    flags: list[str]
+
+    @classmethod
+    def at(cls, layout: Layout, model: Model) -> Self:
+        brain = with_sequence_named(model, StandardBrain.of(layout))
+        if not brain.images:
+            return cls(brain, {}, sequence_notes(layout.images, ()), [NOT_A_HEAD])
+        if is_unnamed := UNKNOWN_SEQUENCE in layout.images:
+            title = SEQUENCE_TITLES[next(iter(brain.images))]
+            notes = [f"The sequence is not named, and looks like {title}."]
+            notes += sequence_notes(brain.images, brain.images)
+        else:
+            notes = sequence_notes(layout.images, brain.images)
+        channels, found = find(model, brain)
+        images = {name: channels[SEQUENCES.index(name)] for name in brain.images}
+        inside = resize_mask(brain.mask, channels.shape[1:])
+        steps = tuple(np.multiply(layout.brain.shape, layout.spacing) / inside.shape)
+        if _is_featureless(layout):
+            return cls(brain, found, notes, [NOT_A_HEAD])
+        flags = alignment_flags(images, inside, steps)
+        if not (is_unnamed or layout.is_slab):  # a few slices are too little to judge by
+            flags += review.misnamed_flags({n: sequence_chances(model, brain, n) for n in images})
+        return cls(brain, found, notes, flags)
+
+    def regions(self, settings: LearnedSettings) -> tuple[str, ...]:
+        """Those that the sequences can show."""
+        sequences = self.brain.images
+        if "t1ce" not in sequences:
+            return ("WT",)
+        return tuple(REGIONS)[shows_only_core(sequences) and not settings.estimate_edema :]
+
+    def split(self, model: Model, whole: Mask) -> dict[str, Mask]:
+        """The regions inside any outline of the whole tumour."""
+        shape = self.brain.mask.shape
+        box = bounding_box(resize_mask(whole, shape), _ROUND_OUTLINE)
+        if "t1ce" not in self.brain.images or box[0].stop == 0:
+            return {}
+        fine, regions = outline(model, self.brain, box), {}
+        for name in list(REGIONS)[1:]:
+            odds = resize(self.found[name].mean(axis=0), shape)
+            odds[box] = fine[name].mean(axis=0) if fine else odds[box]
+            regions[name] = whole & (resize(odds, whole.shape) > 0)
+        return regions | {"TC": regions["TC"] | regions["ET"]}
+
+
+def tumor_in_volume(
+    layout: Layout, first: FirstLook, prediction: Prediction | None, settings: LearnedSettings
 ) -> Finding:
-    """Join the network's `prediction` with the `cascade`'s outline, on the scan's own voxels."""
-    usable, (whole_odds, core_odds, enhancing_odds) = cascade.view.images, prediction.odds
-    notes = cascade_review.sequence_notes(sequences, usable)
-    second = resize(cascade.tumor.view(np.uint8), whole_odds.shape)
-    if "flair" not in usable and second.any():
-        # Few training scans lacked FLAIR, so here the cascade also helps to place the tumour.
-        whole_odds = whole_odds + 2 * settings.cascade_weight * (2 * second - 1)
-    lesions = None
-    if shows_only_core(usable) and not settings.estimate_edema:
-        # The cascade outlines oedema too, so it may confirm a core but not move its edge.
-        alone = settings.replace(cascade_weight=0)
-        lesions = choose_lesions(
-            core_odds, second, prediction.spacing, _SMALLEST_IF_ENHANCING, alone
-        )
-    if only_core := bool(lesions and lesions.kept):
-        notes.append("Without FLAIR or T2, only the core was outlined, and not its oedema.")
-    if lesions is None or not only_core:
-        enhances = "t1ce" in usable and enhancing_odds.max() > _SURELY
-        least = _SMALLEST_IF_ENHANCING if enhances else _SMALLEST_TUMOR
-        lesions = choose_lesions(whole_odds, second, prediction.spacing, least, settings)
-    second_size = np.count_nonzero(cascade.tumor) * cascade.view.voxel_ml
-    either = cascade.tumor | (resize(whole_odds, cascade.tumor.shape) > 0)
-    odd = [name for name, odds in prediction.unlike.items() if odds > _UNLIKE]
-    flags = [
-        *cascade_review.sequence_flags(cascade.view, either, sequences, odd),
-        *review.lesion_flags(lesions, second_size, "mL"),
-    ]
-    if not (lesions.kept and usable):
-        notes.insert(0, "The network sees no tumour, so the result is empty.")
-        return Finding.nothing(brain.shape, REGIONS if "t1ce" in usable else ["WT"], notes, flags)
+    """Put the prediction on the scan's own voxels. It is None if no sequence shows anything."""
+    shape, regions = layout.brain.shape, first.regions(settings)
+    notes = [*first.notes, *[_ONLY_CORE] * ("WT" not in regions)]
+    empty = ["The networks see no tumour, so the result is empty.", *notes]
+    if prediction is None:
+        return Finding.nothing(shape, regions, empty, first.flags)
+    fine = first.brain.mask
+    box = bounding_box(prediction.odds[regions[0]] > ABSENT)
+    odds = {name: each[box] for name, each in prediction.odds.items()}
+    voxel = layout.brain.size * math.prod(layout.spacing) / fine.size / 1000
+    outermost = np.where(fine[box], odds[regions[0]], ABSENT)
+    lesions = choose_lesions(outermost, [look[box] for look in prediction.looks], voxel, settings)
+    flags = [*first.flags, *review.lesion_flags(lesions, "mL")]
+    if not lesions.kept:
+        return Finding.nothing(shape, regions, empty, flags)
 
-    report("Fitting the edges", 0.8)
-    box = tuple(
-        slice(part.start * fine // coarse, -(-part.stop * fine // coarse))
-        for part, fine, coarse in zip(
-            bounding_box(lesions.odds > ABSENT), brain.shape, whole_odds.shape, strict=True
-        )
-    )
-    view = cascade.baseline.apply(by_role(sequences), brain, spacing, box)
-    odds, cluster = resize(lesions.odds, brain.shape, box), quietly()(cluster)
-    if not (prediction.has_skull or only_core):
-        odds += _WIDER_IF_STRIPPED
-    if settings.clustering_weight:
-        odds += settings.clustering_weight * tumor_evidence(view, odds, settings.smoothing, cluster)
-    whole = large_parts(view.brain & (odds > 0), _SPECK / view.voxel_ml, 0)
-    whole = fill_holes(whole) & view.brain
-    parts = Parts(None, None)
-    if "t1ce" in usable:
-        core, enhancing = (resize(each, brain.shape, box) for each in (core_odds, enhancing_odds))
-        parts = split_tumor(view, whole, core, enhancing, settings, cluster)
-        if only_core:
-            # With T1 to compare, a rim is plain enough to bound the core better than the network.
-            if "t1" in usable and parts.core is not None and not parts.estimated:
-                whole = parts.core
-            parts = replace(parts, core=whole)
-    notes += cascade_review.part_notes(parts)
-    flags += cascade_review.part_flags(parts)
+    odds[regions[0]] = lesions.odds
+    if "ET" in odds and "enhances" in prediction.found:
+        enhances = resize(prediction.found["enhances"], fine.shape, box)
+        odds["ET"] = np.where(_enhancing(lesions, enhances), odds["ET"], ABSENT)
+    own_box = _scaled(box, fine.shape, shape)
+    odds = {name: _on_scan(each, box, fine.shape, shape, own_box) for name, each in odds.items()}
+    tumor = (odds[regions[0]] > 0) & layout.brain[own_box]
+    masks = {name: tumor & (each > 0) for name, each in odds.items()}
+    if "ET" in masks:
+        masks["TC"] |= masks["ET"]
+        rim, core = (np.count_nonzero(masks[name]) for name in ("ET", "TC"))
+        notes += [DOES_NOT_ENHANCE] * (not rim)
+        flags += [ESTIMATED_CORE] * bool(rim <= _LEAST_RIM * core)
     return Finding(
-        {n: paste(mask, box, brain.shape) for n, mask in ({"WT": whole} | parts.regions).items()},
-        lambda: paste(membership(odds, whole) * view.brain, box, brain.shape),
-        tuple(notes),
+        {name: paste(mask, own_box, shape) for name, mask in masks.items()},
+        lambda: paste(membership(odds[regions[0]], tumor), own_box, shape) * layout.brain,
+        (*notes, *review.lesion_notes(lesions)),
         tuple(flags),
+        expected_dice=review.expected_dice(lesions),
     )
+
+
+def _is_featureless(layout: Layout) -> bool:
+    """Judged on some of the scan's own voxels, since interpolating gives noise a pattern."""
+    strides = [max(round(_PATTERN_STEP / step), 1) for step in layout.spacing]
+    sparse = tuple(slice(None, None, each) for each in strides)
+    image, brain = next(iter(layout.images.values()))[sparse], layout.brain[sparse]
+    standard = standardized(image, brain) if brain.any() else None
+    return standard is None or is_featureless(
+        standard, brain, tuple(np.multiply(strides, layout.spacing))
+    )
+
+
+def _enhancing(lesions: Lesions, odds: Array) -> Mask:
+    """The lesions that the finder takes to enhance at all. Elsewhere, bright specks are vessels."""
+    inside = lesions.labels > 0
+    labels = lesions.labels[inside]
+    chances = np.bincount(labels, expit(odds[inside])) / np.bincount(labels).clip(min=1)
+    return (chances > _ENHANCES)[lesions.labels]
+
+
+def _scaled(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
+    return tuple(
+        slice(part.start * after // before, -(-part.stop * after // before))
+        for part, before, after in zip(box, old, new, strict=True)
+    )
+
+
+def _on_scan(
+    odds: Array, box: Box, fine: tuple[int, ...], shape: tuple[int, ...], own: Box
+) -> Array:
+    if fine == shape:
+        return odds
+    return resize(paste(odds - ABSENT, box, fine), shape, own) + ABSENT

@@ -7,13 +7,12 @@ import numpy as np
 from fuzzyseg.core.arrays import Array, Mask, Spacing
 from fuzzyseg.core.clustering import Clusterer
 from fuzzyseg.core.progress import quietly, report
-from fuzzyseg.core.tumor.finding import Finding
+from fuzzyseg.core.tumor.finding import ONLY_THE_MASS, Finding
 from fuzzyseg.core.tumor.picture.delineate import delineate
 from fuzzyseg.core.tumor.picture.locate import Candidate, locate
 from fuzzyseg.core.tumor.picture.settings import PictureSettings
 from fuzzyseg.core.tumor.picture.standardize import Slice, standardize
 
-ONLY_THE_MASS = "One picture shows only the whole mass, not its core or enhancing part."
 _CLOSE_CALL = 1.4  # prominences within this factor of each other are not told apart reliably
 _LEAST_ASYMMETRY = 0.35  # 0–1; normal anatomy has its like in the other hemisphere
 

@@ -1,14 +1,12 @@
-"""A prepared volume laid out as the automatic method needs it, and the way back."""
+"""A prepared volume laid out as `auto` and `cascade` need it, and the way back."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.imaging.symmetry import most_symmetric_axis, upright_axes
 from fuzzyseg.core.preprocessing.prepared import Prepared
-from fuzzyseg.core.tumor.finding import Finding
 
 _THINNEST = 20.0  # mm
 
@@ -16,34 +14,32 @@ _THINNEST = 20.0  # mm
 class Layout:
     """The last axis runs between left and right, which in a bare array it need not.
 
-    For the network, which knows how heads lie, the other two are put `upright` as well.
+    For the networks, which know how heads lie, the other two are put upright as well.
 
     A slab of a few slices is continued by reflection, since the filters are wider than it.
     """
 
-    def __init__(self, prepared: Prepared, upright: bool) -> None:
+    def __init__(self, prepared: Prepared, for_networks: bool = False) -> None:
         first = next(iter(prepared.images.values()))
         self._shape = first.shape
-        self._axes = _axes_of(first, prepared, upright)
+        self._axes = _axes_of(first, prepared, upright=for_networks)
         sides = zip(first.shape, prepared.spacing, strict=True)
         self._margins = [max(math.ceil((_THINNEST / step - side) / 2), 0) for side, step in sides]
         self.is_slab = any(self._margins)
         self.spacing = tuple(prepared.spacing[axis] for axis in self._axes)
         self.images = {name: self.laid_out(image) for name, image in prepared.images.items()}
         self.brain = self.laid_out(prepared.brain)
+        self.shown = {name: self.laid_out(mask) for name, mask in prepared.shown.items()}
+        self.has_skull = prepared.has_skull
         self.has_both_sides = not self._margins[self._axes[2]]
-
-    def restored(self, found: Finding) -> Finding:
-        return replace(
-            found,
-            regions={name: self.back(mask) for name, mask in found.regions.items()},
-            membership=lambda: self.back(found.membership()),
-        )
 
     def laid_out(self, array: Array) -> Array:
         if self.is_slab:
             array = np.pad(array, [(margin, margin) for margin in self._margins], "symmetric")
         return np.ascontiguousarray(array.transpose(self._axes))
+
+    def back_each(self, arrays: dict[str, Array]) -> dict[str, Array]:
+        return {name: self.back(array) for name, array in arrays.items()}
 
     def back(self, array: Array) -> Array:
         array = array.transpose(np.argsort(self._axes))

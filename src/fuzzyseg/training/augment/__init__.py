@@ -1,0 +1,1 @@
+"""Making many scans out of few. Each function changes one patch, on the training device."""

@@ -25,7 +25,7 @@ VIRTUAL_DISPLAY = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24"]
 
 
 def install_python_packages() -> None:
-    """uv installs the locked versions, and fetches a newer Python if this one is too old."""
+    """uv installs the locked versions, and fetches a Python that fits if this one does not."""
     tools = ROOT / ".bootstrap" / SCRIPTS
     if not shutil.which("uv", path=tools):
         venv.create(tools.parent, with_pip=True)

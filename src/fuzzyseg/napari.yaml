@@ -70,7 +70,7 @@ contributions:
     - command: fuzzyseg.read
       accepts_directories: true
       filename_patterns: ["*.nii", "*.nii.gz", "*.hdr", "*.hdr.gz", "*.img", "*.img.gz", "*.nrrd",
-        "*.mha", "*.dcm", "*.ima", "*.dicom", "*.jpg", "*.jpeg", "*.png", "*.tif", "*.tiff", "*.bmp"]
+        "*.nhdr", "*.mha", "*.mhd", "*.zip", "*.dcm", "*.ima", "*.dicom", "*.jpg", "*.jpeg", "*.png", "*.tif", "*.tiff", "*.bmp"]
   writers:
     - command: fuzzyseg.write
       display_name: Labels on the scan's grid

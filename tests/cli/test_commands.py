@@ -128,3 +128,12 @@ def test_labels_and_recipe_need_a_file_each(command, case_folder, tmp_path):
     assert command("segment", case_folder, "-o", out, "--save-recipe", out)[0] == 1
     assert not out.exists()
     assert "FLAIR: Brats18_Test_1_1_flair.nii.gz" in command("segment", case_folder, "-o", out)[1]
+
+
+def test_a_closed_pipe_and_a_folder_named_like_a_module_are_no_error(tmp_path):
+    (tmp_path / "numpy").mkdir()
+    (tmp_path / "numpy" / "__init__.py").write_text("raise SystemExit(9)")
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "cwd": tmp_path}
+    with subprocess.Popen([sys.executable, "-m", "fuzzyseg", "methods"], **options) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 0)

@@ -199,3 +199,16 @@ def test_intervals_and_paired_tests():
     tests = summary.paired_tests("WT", {"a": first, "b": better, "c": first})
     assert [test.p for test in tests] == pytest.approx([3 * 2 / 2**12, 1, 3 * 2 / 2**12])
     assert tests[0].difference.mean == pytest.approx(-0.065)
+
+
+def test_a_table_that_is_open_elsewhere_costs_no_result(case_folder, tmp_path, command):
+    arguments = "batch", case_folder, "-o", tmp_path / "out", "--method", "fcm"
+    assert command(*arguments)[0] == 0
+    table, spare = tmp_path / "out" / "scores.csv", tmp_path / "out" / "scores.new.csv"
+    rows = table.read_text()
+    table.unlink()
+    table.mkdir()  # which, like a file that Excel holds, cannot be replaced
+    status, out, _ = command(*arguments)
+    assert (status, "scores.new.csv" in out, spare.read_text()) == (0, True, rows)
+    table.rmdir()
+    assert (command(*arguments)[0], table.read_text(), spare.exists()) == (0, rows, False)

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 import fuzzyseg
 from fuzzyseg import InputError
-from fuzzyseg.core.conventions import tissue_named
+from fuzzyseg.core.label_names import tissue_named
 from fuzzyseg.core.tissues import Tissue
 
 AS_2018, AS_MSD, AS_PED = [0, 1, 2, 4], [0, 2, 1, 3], [0, 2, 4, 1]

@@ -7,17 +7,21 @@ from pathlib import Path
 import dcm2niix
 import gdcm
 import highdicom
+import imagecodecs
 import nibabel as nib
 import numpy as np
 import pydicom
 import pytest
 from dicom_files import NAME, NUMBER, write_export, write_series
 from files import motion
-from pydicom import uid
+from pydicom import encaps, uid
 
 import fuzzyseg
 from fuzzyseg import InputError
+from fuzzyseg.core.conventions import BINARY
+from fuzzyseg.editing.document import Document, State
 from fuzzyseg.io.cases import read_truth
+from fuzzyseg.pipeline.labels import LabelMap
 
 
 @pytest.fixture(scope="module")
@@ -102,6 +106,14 @@ def test_an_export_needs_no_question_and_says_what_it_left_out(export, scan):
         ({"RepetitionTime": 3000, "EchoTime": 15}, None),
         ({"RepetitionTime": 4000, "EchoTime": 70, "InversionTime": 150}, None),
         ({"Modality": "CT"}, None),
+        ({"SeriesDescription": "T1 TRA GADOVIST"}, "t1ce"),
+        ({"SeriesDescription": "T1 SE CM"}, "t1ce"),
+        ({"SeriesDescription": "T1 FOV 24 cm"}, "t1"),
+        ({"SeriesDescription": "AX T1 POST PERFUSION"}, "t1ce"),
+        ({"SeriesDescription": "AX T2/PD", "RepetitionTime": 4000, "EchoTime": 100}, "t2"),
+        ({"ContrastBolusAgent": "", "ContrastBolusVolume": 15}, "t1ce"),
+        ({"AngioFlag": "Y"}, None),
+        ({"SeriesDescription": "B0 shim"}, None),
     ],
 )
 def test_sequences_are_recognised(tmp_path, scan, tags, expected):
@@ -109,24 +121,101 @@ def test_sequences_are_recognised(tmp_path, scan, tags, expected):
     assert fuzzyseg.find_cases(tmp_path)[0].candidates[0].content == expected
 
 
-def test_two_that_fit_are_listed_and_chosen_by_number(tmp_path, scan, command):
-    for number, name in ((3, "flair"), (5, "t1"), (9, "t1ce")):
+def test_voxels_tell_two_t1_series_apart_unless_the_user_does(tmp_path, scan, command):
+    for number, name in ((3, "flair"), (5, "t1ce"), (9, "t1")):
         kind = name.removesuffix("ce")  # no contrast tag
-        write_series(
-            tmp_path / "in" / str(number),
-            scan.sequences[name],
-            scan.grid,
-            number,
-            kind,
-            SeriesDescription=f"AX {kind}",
-        )
-    arguments = ["segment", tmp_path / "in", "-o", tmp_path / "out.nii"]
-    status, _, error = command(*arguments)
-    size = " × ".join(map(str, scan.grid.shape[::-1]))
-    assert (status, f"series 5 (AX t1, {size}) and series 9" in error) == (1, True)
-    status, out, _ = command(*arguments, "--t1ce", 9)
-    assert (status, "T1ce: series 9" in out, "T1: series 5" in out) == (0, True, True)
+        write_series(tmp_path / "in", scan.sequences[name], scan.grid, number, kind)
+    arguments = ["segment", tmp_path / "in", "-o", tmp_path / "out.nii", "--method", "fcm"]
+    status, out, _ = command(*arguments)
+    assert (status, "T1ce: series 5" in out, "T1: series 9" in out) == (0, True, True)
+    assert "its voxels show contrast" in out
+    assert "T1ce: series 9" in command(*arguments, "--t1ce", 9)[1]
     assert "no series 8" in command(*arguments, "--t1ce", 8)[2]
+
+
+@pytest.mark.parametrize(
+    ("worse", "slices", "reason"),
+    [
+        ({}, np.s_[20:30], "covers more"),
+        ({"ImageType": ["DERIVED", "SECONDARY"]}, np.s_[:], "no reformat"),
+        ({"SeriesDescription": "t1_dixon_opp"}, np.s_[:], "by-products"),
+        ({"PixelSpacing": [4, 4]}, np.s_[:], "finest"),
+    ],
+)
+def test_the_best_of_two_series_is_taken_with_no_question(tmp_path, scan, worse, slices, reason):
+    write_series(tmp_path, scan.sequences["t1"], scan.grid, 2, "t1")
+    write_series(tmp_path, scan.sequences["t1"][slices], scan.grid, 3, "t1", **worse)
+    assert contents(tmp_path) == ({"t1": "2"}, None)
+    assert reason in fuzzyseg.find_cases(tmp_path)[0].best("t1")[0].why
+
+
+def test_a_lost_slice_is_filled_in_and_flagged(tmp_path, scan):
+    flair = scan.sequences["flair"].clip(0)
+    write_series(tmp_path / "in", flair, scan.grid, 3, each=lambda _, index: index != 20)
+    result = fuzzyseg.segment(tmp_path / "in", "fcm")
+    filled = result.scan.sequences["flair"][20]
+    np.testing.assert_allclose(filled, flair[[19, 21]].mean(axis=0), atol=0.5)
+    assert "lacks 1 slice" in result.flags[0]
+    back = fuzzyseg.read_labels(fuzzyseg.save(result, tmp_path / "out.dcm"))
+    np.testing.assert_array_equal(back.labels, result.labels)
+
+
+@pytest.mark.parametrize("form", ["zip", "DICOMDIR", "sourcedata", "a UID for each slice"])
+def test_an_export_opens_in_any_wrapping(tmp_path, scan, form):
+    def renew(header, _):
+        header.SeriesInstanceUID = uid.generate_uid()
+
+    path = folder = tmp_path / "sourcedata" / "export"
+    write_series(
+        folder, scan.sequences["flair"], scan.grid, 3, each=renew if "UID" in form else None
+    )
+    if form == "zip":
+        path = Path(shutil.make_archive(tmp_path / "export", "zip", folder))
+    elif form == "DICOMDIR":
+        (path := folder / form).write_bytes(bytes(128) + b"DICM")
+    assert_reads_as(fuzzyseg.load(tmp_path if form == "sourcedata" else path), scan)
+
+
+def test_a_damaged_zip_is_named(tmp_path):
+    (tmp_path / "export.zip").write_bytes(b"PK" + bytes(99))
+    with pytest.raises(InputError, match=r"export\.zip is damaged"):
+        fuzzyseg.load(tmp_path / "export.zip")
+
+
+def test_a_folder_that_has_grown_is_read_afresh(tmp_path, scan):
+    for part in (range(20), range(20, 35)):
+        write_series(
+            tmp_path, scan.sequences["flair"], scan.grid, 3, each=lambda _, n, p=part: n in p
+        )
+        assert fuzzyseg.load(flair=tmp_path).grid.shape[0] == part.stop
+
+
+def test_a_patient_with_no_usable_series_is_a_failure(tmp_path, scan):
+    write_small(tmp_path / "in" / "a", scan, 2, "flair")
+    write_small(tmp_path / "in" / "b", scan, 2, "flair", study=2, PatientID="b", Modality="CT")
+    assert list(fuzzyseg.batch(tmp_path / "in", tmp_path / "out", ["fcm"]).failures) == ["b"]
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("syntax", [uid.JPEGExtended12Bit, uid.HTJ2KLossless, uid.JPEGLSLossless])
+def test_rarer_compressions_and_signed_pixels(tmp_path, scan, syntax, signed):
+    flair = scan.sequences["flair"][20:25].clip(0).astype(np.int16) - 900 * signed
+    encode = {
+        uid.JPEGExtended12Bit: lambda bits: imagecodecs.jpeg8_encode(
+            bits, lossless=True, bitspersample=12
+        ),
+        uid.HTJ2KLossless: lambda bits: imagecodecs.htj2k_encode(bits, reversible=True),
+        uid.JPEGLSLossless: imagecodecs.jpegls_encode,
+    }[syntax]
+
+    def compress(header, index):
+        header.PixelData = encaps.encapsulate([bytes(encode(flair[index].view(np.uint16) & 4095))])
+        header["PixelData"].VR, header["PixelData"].is_undefined_length = "OB", True
+        header.update({"RescaleSlope": 1, "RescaleIntercept": 0, "BitsStored": 12, "HighBit": 11})
+        header.PixelRepresentation, header.file_meta.TransferSyntaxUID = int(signed), syntax
+
+    write_series(tmp_path, flair, scan.grid, 3, each=compress)
+    np.testing.assert_array_equal(fuzzyseg.load(tmp_path).sequences["flair"], flair)
 
 
 @pytest.mark.parametrize("other", [{"study": 2}, {"PatientID": "another"}])
@@ -202,7 +291,7 @@ def stretched(header, index):
 @pytest.mark.parametrize(
     ("each", "cause"),
     [
-        (lambda _, index: index != 20, r"series 3 .* has 1 of its \d+ slices missing"),
+        (lambda _, index: index not in (20, 21), r"series 3 .* has 2 of its \d+ slices missing"),
         (stretched, "unevenly spaced"),
         (lambda header, _: header.update({"Rows": 60000, "Columns": 60000}), "the limit is"),
         (lambda header, _: header.__delitem__("PixelSpacing"), "does not say where"),
@@ -229,7 +318,7 @@ def test_from_an_export_to_a_segmentation_that_other_readers_understand(
     meanings = [
         each.SegmentedPropertyTypeCodeSequence[0].CodeMeaning for each in written.SegmentSequence
     ]
-    assert meanings == ["Necrosis", "Edema", "Enhancing Lesion"]
+    assert meanings == ["Non-Enhancing Lesion", "Edema", "Enhancing Lesion"]
     assert {each.SegmentAlgorithmType for each in written.SegmentSequence} == {"AUTOMATIC"}
     assert (written.ContentQualification, written.PatientID) == ("RESEARCH", NUMBER)
     assert written.ReferencedSeriesSequence[0].SeriesInstanceUID == "1.2.5.1.3"
@@ -351,7 +440,9 @@ def test_a_result_saved_into_an_export_changes_nothing(tmp_path, scan):
     assert contents(tmp_path) == ({"flair": "2"}, None)
 
 
-@pytest.mark.parametrize(("name", "is_truth"), [("Brainstem", False), ("Segment 1", True)])
+@pytest.mark.parametrize(
+    ("name", "is_truth"), [("Brainstem", False), ("Resection cavity", False), ("Segment 1", True)]
+)
 def test_a_segmentation_of_an_organ_is_no_truth(tmp_path, scan, name, is_truth):
     write_small(tmp_path, scan, 2, "flair")
     header = pydicom.dcmread(fuzzyseg.save(fuzzyseg.segment(tmp_path, "fcm"), tmp_path / "s.dcm"))
@@ -375,3 +466,53 @@ def test_a_heap_of_two_patients_can_be_listed_but_not_mixed(tmp_path, scan):
     assert "flair of …" in first.primary.name
     with pytest.raises(InputError, match="different patients"):
         fuzzyseg.load(first.stating({"t2": second.images["t2"]}))
+
+
+@pytest.mark.parametrize(
+    "tags",
+    [
+        {"PatientSex": "0000", "PatientBirthDate": "1960", "StudyTime": "10:00:00"},
+        {"SpecificCharacterSet": ["", "ISO 2022 IR 87"], "PatientName": "山田^太郎"},
+        {"SpecificCharacterSet": "", "PatientBirthDate": "00000000"},
+        {"SpacingBetweenSlices": 1},
+    ],
+    ids=["mangled", "Japanese", "blank", "wrong spacing"],
+)
+@pytest.mark.filterwarnings("ignore:Invalid value")
+def test_a_valid_segmentation_is_written_whatever_the_header(tmp_path, scan, tags):
+    write_series(tmp_path / "in", scan.sequences["flair"], scan.grid, 3, **tags)
+    result = fuzzyseg.segment(tmp_path / "in", "fcm")
+    path = fuzzyseg.save(result, tmp_path / "out.dcm")
+    assert fuzzyseg.measure(path)[0].volume == pytest.approx(result.sizes["WT"])
+    assert pydicom.dcmread(path).PatientName == tags.get("PatientName", NAME)
+    if not shutil.which("dciodvfy"):
+        pytest.skip("install dicom3tools to validate the file too")
+    verdict = subprocess.run(["dciodvfy", path], capture_output=True, errors="replace").stderr
+    assert "Segmentation" in verdict
+    assert "Error" not in verdict, verdict
+
+
+def test_a_drawing_is_a_manual_segmentation(tmp_path, scan):
+    write_small(tmp_path / "in", scan, 2, "flair")
+    blank = fuzzyseg.segment(tmp_path / "in", from_nothing=True)
+    document = Document(LabelMap.of(blank), BINARY, State.of((BINARY,), blank.recipe, True))
+    document.labels[1, 20:30, 20:30] = 1
+    written = pydicom.dcmread(document.snapshot().write(tmp_path / "s.dcm", [], force=False))
+    assert written.SegmentSequence[0].SegmentAlgorithmType == "MANUAL"
+
+
+def test_labels_of_two_series_are_scored_given_the_study_but_never_of_two_patients(
+    tmp_path, scan, command
+):
+    fine = fuzzyseg.phantom(voxel_size=2)[0]
+    for folder, patient in (("ann", "1"), ("bo", "2")):
+        write_series(tmp_path / folder, scan.sequences["flair"], scan.grid, 3, PatientID=patient)
+    write_series(tmp_path / "ann", fine.sequences["t2"], fine.grid, 4, "t2", PatientID="1")
+    for name, case, *more in (("a", "ann"), ("t2", "ann", "--reference", "t2"), ("b", "bo")):
+        options = "-o", tmp_path / f"{name}.dcm", "--method", "fcm", *more
+        assert command("segment", tmp_path / case, *options)[0] == 0
+    first, on_t2, other = (tmp_path / f"{name}.dcm" for name in ("a", "t2", "b"))
+    assert "give that as the scan" in command("score", first, on_t2)[2]
+    assert fuzzyseg.score(first, on_t2, scan=tmp_path / "ann")["WT"]["dice"] > 0.85
+    assert command("measure", on_t2, "--scan", tmp_path / "ann", "--flair", 3)[0] == 0
+    assert "different patients" in command("score", first, other)[2]

@@ -1,6 +1,8 @@
 """NRRD, MetaImage and deep pictures; and what a saved mask does and does not take from its scan."""
 
 import gzip
+import json
+from contextlib import suppress
 
 import imagecodecs
 import nibabel as nib
@@ -38,11 +40,98 @@ def test_scans_and_labels_read_as_their_nifti_does(oblique, tmp_path, suffix):
             fuzzyseg.load(path)
 
 
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("suffix", [".nhdr", ".mhd"])
+def test_a_header_finds_its_voxels_beside_it(oblique, tmp_path, suffix, compressed):
+    sitk.WriteImage(sitk.ReadImage(oblique), path := tmp_path / f"t2{suffix}", compressed)
+    (case,), expected = fuzzyseg.find_cases(path), fuzzyseg.load(oblique)
+    np.testing.assert_array_equal(fuzzyseg.load(case).sequences["t2"], expected.sequences["flair"])
+    assert len(case.scan_files) == 2
+
+
+@pytest.mark.parametrize("suffix", [".seg.nrrd", ".mha"])
+def test_what_we_write_is_what_simpleitk_reads_and_a_flipped_bit_is_noticed(
+    oblique, tmp_path, suffix
+):
+    result = fuzzyseg.segment(oblique, "fcm")
+    path, plain = (fuzzyseg.save(result, tmp_path / f"o{each}") for each in (suffix, ".nii"))
+    ours, expected = sitk.ReadImage(path), sitk.ReadImage(plain)
+    np.testing.assert_array_equal(*map(sitk.GetArrayFromImage, (ours, expected)))
+    np.testing.assert_allclose(ours.GetDirection(), expected.GetDirection(), atol=1e-5)
+    np.testing.assert_allclose(ours.GetOrigin(), expected.GetOrigin(), atol=1e-3)
+    content = path.read_bytes()
+    for at in np.random.default_rng(0).integers(len(content) - 400, len(content), 40):
+        path.write_bytes(content[:at] + bytes([content[at] ^ 4]) + content[at + 1 :])
+        with suppress(InputError):
+            np.testing.assert_array_equal(fuzzyseg.read_labels(path).labels, result.labels)
+
+
+def test_nrrd_in_centimetres_and_in_ras(tmp_path):
+    header = {"space": "RAS", "space directions": np.eye(3) / 5, "space units": ["cm"] * 3}
+    nrrd.write(str(tmp_path / "a.nrrd"), np.ones((4, 5, 6), np.uint8), header)
+    storage = fuzzyseg.read_labels(tmp_path / "a.nrrd").grid.storage
+    np.testing.assert_allclose(storage.affine, np.diag([2, 2, 2, 1]))
+
+
+def slicer_file(path, small, names):
+    """With the phantom's core, oedema and enhancing part, then its brain; None leaves one out."""
+    scan, truth = small
+    labels = np.where((scan.sequences["flair"] > 0) & (truth.labels == 0), 4, truth.labels)
+    labels *= np.array([0, *map(bool, names)], np.uint8)[labels]
+    image = nifti(labels.astype(np.uint8), scan.grid)
+    header = {
+        "space": "RAS",
+        "space origin": image.affine[:3, 3],
+        "space directions": image.affine[:3, :3].T,
+    }
+    for value, name in enumerate(names, 1):
+        fields = {"Name": name, "Layer": "0", "LabelValue": str(value)} if name else {}
+        header |= {f"Segment{value}_{key}": text for key, text in fields.items()}
+    nrrd.write(str(path), np.asarray(image.dataobj), header)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("names", "regions"),
+    [
+        (("Necrosis", "Edema", "Enhancing core", "Brain"), ["WT", "TC", "ET"]),
+        (("Tumor", "Tumor", "Tumor", "Ventricles"), ["WT"]),
+        (("Tumor core", "Edema", "Tumor core", None), ["WT", "TC"]),
+        (("Necrosis", None, "Enhancing", "White matter"), ["TC", "ET"]),
+        ((None, None, "Enhancing tumour", None), ["ET"]),
+    ],
+)
+def test_each_segment_is_read_by_its_own_name(small, tmp_path, names, regions):
+    scores = fuzzyseg.score(small[1], slicer_file(tmp_path / "t.seg.nrrd", small, names))
+    assert {name: row["dice"] for name, row in scores.items()} == dict.fromkeys(regions, 1)
+
+
+def test_an_unknown_name_is_a_question_whose_answer_works(small, tmp_path, command):
+    path = slicer_file(tmp_path / "t.seg.nrrd", small, ("Tumor", "Tumor", "Tumor", "Rest"))
+    status, _, errors = command("measure", path)
+    assert (status, "4 'Rest'" in errors, errors.endswith("Use --convention.\n")) == (1, True, True)
+    mapping = errors.partition("such as ")[2].partition(". ")[0]
+    assert fuzzyseg.score(small[1], path, truth_convention=mapping)["WT"]["dice"] == 1
+    cavity = slicer_file(tmp_path / "c.seg.nrrd", small, ("Cavity", None, None, "Brain"))
+    assert "is a tumour's" in command("measure", cavity)[2]
+
+
+def test_nnunets_regions_are_read_in_the_order_that_it_paints_them(small, tmp_path):
+    regions = {"background": 0, "whole tumor": [1, 2, 3], "tumor core": [1, 3], "enhancing": [3]}
+    facts = {"channel_names": {"0": "FLAIR"}, "labels": regions, "regions_class_order": [1, 2, 3]}
+    (tmp_path / "dataset.json").write_text(json.dumps(facts))
+    painted = np.array([0, 2, 1, 3], np.uint8)[small[1].labels]
+    scores = fuzzyseg.score(save(nifti(painted, small[0].grid), tmp_path / "c1.nii.gz"), small[1])
+    assert [row["dice"] for row in scores.values()] == [1, 1, 1]
+
+
 @pytest.mark.parametrize(
     ("fields", "cause"),
     [
         ("sizes: 30000 30000 30000", "the limit is"),
+        ("sizes: 900 900 900", "truncated"),
         ("sizes: 2 2 2\ndata file: other", "another file"),
+        (f"sizes: 2 2 2\ndata file: {__file__}", "another file"),
     ],
 )
 def test_bad_headers_are_refused(tmp_path, fields, cause):

@@ -74,12 +74,12 @@ def test_the_thread_count_changes_nothing(small):
 
 
 @pytest.mark.parametrize("shares_grid", [True, False])
-def test_a_sequence_that_will_not_align_is_flagged_or_left_out(small, shares_grid):
+def test_a_sequence_that_will_not_align_is_left_out_with_a_flag(small, shares_grid):
     scan = small[0]
     noise = ndimage.gaussian_filter(np.random.default_rng(0).random(scan.grid.shape), 2)
     other = moved(noise, scan.grid, np.eye(4) if shares_grid else MOTION)
     loaded = fuzzyseg.load(flair=nifti(scan.sequences["flair"], scan.grid), t2=other)
-    assert ("t2" in loaded.sequences) == shares_grid
+    assert "t2" not in loaded.sequences
     assert "T2 would not align with FLAIR" in fuzzyseg.segment(loaded).flags[0]
 
 

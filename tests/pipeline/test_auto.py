@@ -134,6 +134,8 @@ def test_a_slab_of_t1ce_does_not_change_the_whole_tumour():
     height = np.arange(len(truth.labels)) - np.nonzero(truth.labels)[0].mean()
     result = auto(t1ce=scan.sequences["t1ce"] * (np.abs(height - 6) * STEP < 20)[:, None, None])
     assert dice(result.labels > 0, truth.labels > 0) > 0.88
+    beneath = auto(t1ce=scan.sequences["t1ce"] * (height * STEP > 20)[:, None, None])
+    assert list(beneath.sizes) == ["WT"]  # and not a core of 0 mL
 
 
 @pytest.mark.parametrize("name", SEQUENCES)
@@ -280,7 +282,9 @@ def test_a_shifted_sequence_is_registered_or_else_flagged(axis):
 def test_a_sequence_that_stops_short_is_flagged():
     sequences = phantom()[0].sequences
     lower = np.arange(len(sequences["flair"]))[:, None, None] > 24
-    assert "FLAIR covers only part" in flags(auto(flair=sequences["flair"] * lower))
+    short = auto(flair=sequences["flair"] * lower)
+    assert "FLAIR shows only" in flags(short)
+    assert dice(short.labels > 0, phantom()[1].labels > 0) > 0.85  # the others decide above it
     assert "FLAIR covers only part" in flags(auto(**{n: a[25:] for n, a in sequences.items()}))
     assert "T2 shows only" in flags(auto(t2=sequences["t2"] * lower))
 

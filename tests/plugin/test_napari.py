@@ -59,6 +59,8 @@ def test_a_hand_drawing_is_saved_on_the_files_own_voxels(viewer, case_folder, tm
     for field in ("qform_code", "sform_code", "srow_x", "srow_y", "srow_z"):
         np.testing.assert_array_equal(saved[field], header[field])
     assert b"brats2018" in saved["descrip"].item()
+    with pytest.raises(OSError, match="holds edited labels"):
+        truth.save(str(tmp_path / "drawn.nii.gz"), plugin="fuzzyseg")
 
 
 def test_labels_on_no_known_grid_are_not_guessed_at(viewer, tmp_path):

@@ -141,6 +141,8 @@ def test_nothing_of_the_users_is_replaced(dark, tmp_path, command):
     for output, cause in (
         (other, "not a model"),
         (start, "start from"),
+        (shutil.copy(TINY, tmp_path / "earlier.onnx"), "start from"),
+        (shutil.copy(SHIPPED_FILE, tmp_path / "trained.onnx"), "--force"),
         (tmp_path / "m.pt", ".onnx"),
     ):
         status, _, errors = command("train", dark, "-o", output, "--start", start)
@@ -217,7 +219,7 @@ def test_training_and_segmenting_see_the_same_brain(example, small):
 def test_ignored_voxels_teach_nothing(small):
     from dataclasses import replace
 
-    from fuzzyseg.core.conventions import convention_named
+    from fuzzyseg.core.label_names import convention_named
     from fuzzyseg.training.augment.patches import Cut, cut_patch
     from fuzzyseg.training.from_cases import example_of
 

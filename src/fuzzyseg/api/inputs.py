@@ -8,8 +8,9 @@ import nibabel as nib
 import numpy as np
 from nibabel.spatialimages import SpatialImage
 
-from fuzzyseg.core.conventions import Convention, convention_named
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import nifti
 from fuzzyseg.io.candidates import Case

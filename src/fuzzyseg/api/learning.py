@@ -90,6 +90,7 @@ def train(
     terms: str = "",
     networks: Sequence[str] = (),
     rate: float | None = None,
+    force: bool = False,
     truth_convention: ConventionLike = None,
     register: bool = True,
 ) -> "Outcome":
@@ -117,6 +118,8 @@ def train(
         Train only these, each for all the `steps`. By default, all that the cases can teach.
     rate : float, optional
         The learning rate, as a share of that from random weights. Fine-tuning uses 0.3.
+    force : bool
+        Replace a model that is already at `output`.
     truth_convention : str, optional
     register : bool
 
@@ -157,7 +160,7 @@ def train(
         raise InputError(f"The rate is a share above 0 and up to 10, not {rate}.")
     origin = None if str(start).lower() == NO_MODEL else str(start)
     plan = run.Plan(
-        origin, rounds, batch_size, aside, final_steps, seed, terms, tuple(networks), rate
+        origin, rounds, batch_size, aside, final_steps, seed, terms, tuple(networks), rate, force
     )
     outcome = run.train(loaders, Path(output), plan)
     return replace(outcome, unlabeled=tuple(case.case_id for case in found if not case.truth))

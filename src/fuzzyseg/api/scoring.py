@@ -7,7 +7,7 @@ import numpy as np
 from fuzzyseg.api import inputs
 from fuzzyseg.api.inputs import ConventionLike, LabelsLike, ScanLike
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.pipeline.align import onto_scan
+from fuzzyseg.io.cases import placed_on_scan
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.lesions import Lesions, measure_lesions
 from fuzzyseg.pipeline.prepare import find_brain
@@ -50,6 +50,7 @@ def score(
     truth_convention: ConventionLike = None,
     challenge: str | None = None,
     same_voxels: bool = False,
+    scan: ScanLike | None = None,
 ) -> Scores:
     """Score as BraTS does.
 
@@ -62,6 +63,8 @@ def score(
         Whose lesion-wise rule to use. By default, that of the truth's own challenge, or glioma.
     same_voxels : bool
         Ignore the headers, and take the two files' voxels to correspond.
+    scan : Scan, Case, str or Path, optional
+        The study, if the two were drawn on different series of it. A result brings its own.
 
     Returns
     -------
@@ -81,8 +84,11 @@ def score(
         raise InputError("The prediction and the truth are the same labels.")
     if same_voxels:
         guess, own = _on_same_voxels(guess, own)
+    elif scan is not None:
+        study = inputs.as_scan(scan)
+        guess, own = placed_on_scan(guess, study), placed_on_scan(own, study)
     elif isinstance(prediction, Result) and prediction.scan.moves:
-        own = onto_scan(own, prediction.scan)
+        own = placed_on_scan(own, prediction.scan)
     return compare(guess, replace(own, challenge=challenge) if challenge else own)
 
 
@@ -116,7 +122,7 @@ def measure(
     if scan is None:
         return measure_lesions(found)
     own = inputs.as_scan(scan)
-    return measure_lesions(onto_scan(found, own), find_brain(own))
+    return measure_lesions(placed_on_scan(found, own), find_brain(own))
 
 
 def _on_same_voxels(guess: LabelMap, own: LabelMap) -> tuple[LabelMap, LabelMap]:

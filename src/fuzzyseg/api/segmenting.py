@@ -19,6 +19,7 @@ from fuzzyseg.io.cases import read_scan
 from fuzzyseg.io.discovery import find_case
 from fuzzyseg.io.label_files import read_brain_mask
 from fuzzyseg.methods import DEFAULT_METHOD
+from fuzzyseg.pipeline.align import aligned, with_reference
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.prepare import find_brain
 from fuzzyseg.pipeline.result import Result
@@ -37,6 +38,7 @@ def load(
     channels: Sequence[str] = (),
     register: bool = True,
     resample: bool = False,
+    reference: str | None = None,
 ) -> Scan:
     """Read a case, and register its sequences where they need it. Ground truth is not read.
 
@@ -52,6 +54,9 @@ def load(
         If false, the sequences are put on the first one's grid by their headers alone.
     resample : bool
         The same as ``register=False``.
+    reference : str, optional
+        The sequence on whose voxels the scan, and so its labels, lie. By default, the first of
+        "flair", "t2", "t1ce" and "t1".
 
     Returns
     -------
@@ -66,7 +71,13 @@ def load(
     """
     given = {"flair": flair, "t1": t1, "t1ce": t1ce, "t2": t2}
     stated = {name: each for name, each in given.items() if each is not None}
-    register = register and not resample
+    scan = _read(path, stated, channels, register and not resample)
+    return with_reference(aligned(scan), reference) if reference else scan
+
+
+def _read(
+    path: ScanLike | None, stated: dict[str, Any], channels: Sequence[str], register: bool
+) -> Scan:
     if images := [each for each in stated.values() if isinstance(each, SpatialImage)]:
         if path is not None or len(images) < len(stated):
             raise InputError("Give every sequence as a nibabel image, or none of them.")

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from io import TextIOWrapper
@@ -20,7 +21,7 @@ from fuzzyseg.cli import (
     tune,
     view,
 )
-from fuzzyseg.core.errors import InputError, explain
+from fuzzyseg.core.errors import ConventionInDoubt, InputError, explain
 
 _COMMANDS = (
     *(view, segment, score, measure, figure),
@@ -52,7 +53,16 @@ def main(argv: Sequence[str] | None = None) -> int:
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
     try:
-        return int(arguments.run(arguments))
+        status = int(arguments.run(arguments))
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader has seen enough, as `head` has
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except ConventionInDoubt as error:
+        flags = [f"--{name.replace('_', '-')}" for name in vars(arguments) if "convention" in name]
+        print(f"fuzzyseg: {error}", *[f"Use {' or '.join(flags)}."] * bool(flags), file=sys.stderr)
+        return 1
     except (InputError, OSError, MemoryError) as error:
         print(f"fuzzyseg: {explain(error)}", file=sys.stderr)
         return 1

@@ -39,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.cli.progress import showing_progress
     from fuzzyseg.cohort.batch import default_workers
+    from fuzzyseg.cohort.report import spare_name
     from fuzzyseg.cohort.summary import collect, estimate
     from fuzzyseg.io.discovery import find_cases
 
@@ -72,6 +73,11 @@ def run(arguments: argparse.Namespace) -> int:
     failed = len(batch.failures)
     print(f"{batch.computed} results computed, {batch.reused} reused, {failed} cases failed")
     print(f"{batch.folder.scores}\n{batch.folder.report}")
+    for table in (batch.folder.scores, batch.folder.lesions):
+        if spare_name(table).exists():
+            print(
+                f"{table.name} is open elsewhere, so the new rows are in {spare_name(table).name}."
+            )
     for case_id, causes in batch.failures.items():
         print(f"fuzzyseg: {case_id} failed: {' '.join(causes)}", file=sys.stderr)
     return 1 if batch.failures else 0

@@ -10,7 +10,7 @@ from fuzzyseg.cli import options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("labels", type=Path, metavar="LABELS")
-    parser.add_argument("--scan", type=Path, metavar="CASE", help="take the midline from its brain")
+    options.add_scan(parser, "take the midline from its brain")
     options.add_convention(parser)
     parser.add_argument("--json", action="store_true", help="print JSON and nothing else")
 
@@ -19,7 +19,8 @@ def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.pipeline.lesions import shown
 
     labels = fuzzyseg.read_labels(arguments.labels, arguments.convention, as_truth=True)
-    rows, convention = fuzzyseg.measure(labels, arguments.scan).rows(), labels.convention()
+    rows = fuzzyseg.measure(labels, options.scan_from(arguments)).rows()
+    convention = labels.convention()
     if arguments.json:
         print(json.dumps({"convention": convention.name, "lesions": rows}, allow_nan=False))
         return 0

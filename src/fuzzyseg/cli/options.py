@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import fuzzyseg
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.sequences import SEQUENCES
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from fuzzyseg.core.conventions import Convention
     from fuzzyseg.io.candidates import Case
     from fuzzyseg.pipeline.recipe import Recipe
+    from fuzzyseg.pipeline.scan import Scan
 
 METHOD_HELP = "auto (the default), cascade, fcm or another that `fuzzyseg methods` lists"
 _STEPS = ("preprocessing", "cleanup")
@@ -27,7 +29,7 @@ def method_name(text: str) -> str:
 
 
 def convention(text: str) -> "Convention":
-    from fuzzyseg.core.conventions import convention_named
+    from fuzzyseg.core.label_names import convention_named
 
     try:
         return convention_named(text)
@@ -77,6 +79,15 @@ def add_register(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_reference(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--reference",
+        type=str.lower,
+        choices=SEQUENCES,
+        help="the sequence on whose voxels the labels lie; by default the first of these",
+    )
+
+
 def add_channels(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--channels",
@@ -99,6 +110,17 @@ def add_case(parser: argparse.ArgumentParser) -> None:
         metavar="CASE",
         help="a case folder, a DICOM export, a volume or a picture",
     )
+    _add_statements(parser)
+
+
+def add_scan(parser: argparse.ArgumentParser, purpose: str) -> None:
+    """For a command that can do without a scan."""
+    parser.add_argument("--scan", dest="path", type=Path, metavar="CASE", help=purpose)
+    add_reference(parser)
+    _add_statements(parser)
+
+
+def _add_statements(parser: argparse.ArgumentParser) -> None:
     for name in SEQUENCES:
         parser.add_argument(
             f"--{name}", metavar="FILE", help="state it: a file, a series number in CASE, or none"
@@ -115,6 +137,13 @@ def case_from(arguments: argparse.Namespace) -> "Case":
     from fuzzyseg.io.discovery import find_case
 
     return find_case(arguments.path, stated, arguments.channels)
+
+
+def scan_from(arguments: argparse.Namespace) -> "Scan | None":
+    if arguments.path is None and not any(getattr(arguments, name) for name in SEQUENCES):
+        return None
+    case = case_from(arguments)
+    return fuzzyseg.load(case, register=arguments.register, reference=arguments.reference)
 
 
 def add_repeated(

@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_convention(parser, "truth")
     options.add_convention(parser, "prediction")
     options.add_challenge(parser)
+    options.add_scan(parser, "the study, if the two were drawn on different series of it")
     parser.add_argument(
         "--same-voxels", action="store_true", help="ignore the headers: the voxels correspond"
     )
@@ -25,7 +26,9 @@ def run(arguments: argparse.Namespace) -> int:
 
     names = ("prediction_convention", "truth_convention", "challenge", "same_voxels")
     stated = {name: getattr(arguments, name) for name in names}
-    scores = fuzzyseg.score(arguments.prediction, arguments.truth, **stated)
+    scores = fuzzyseg.score(
+        arguments.prediction, arguments.truth, scan=options.scan_from(arguments), **stated
+    )
     if arguments.json:
         print(json.dumps({row.pop("region"): row for row in scores.rows()}, allow_nan=False))
         return 0

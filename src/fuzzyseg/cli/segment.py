@@ -14,6 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     formats = ".nii.gz, .nii, .seg.nrrd, .mha or .dcm for a volume; .png for a picture"
     add("-o", "--output", type=Path, required=True, metavar="OUT", help=formats)
     options.add_recipe(parser)
+    options.add_reference(parser)
     add("--brain-mask", type=Path, metavar="FILE", help="use this mask, not the automatic one")
     add("--save-recipe", type=Path, metavar="FILE", help="also write the recipe")
     add("--save-aligned", type=Path, metavar="FOLDER", help="also write the aligned sequences")
@@ -28,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
     # Every refusal comes before the work.
     if arguments.save_recipe:
         json_files.check_writable(arguments.save_recipe, "recipe")
-    scan = fuzzyseg.load(case, register=arguments.register)
+    scan = fuzzyseg.load(case, register=arguments.register, reference=arguments.reference)
     output = saving.output_path(arguments.output, scan.grid)
     others = saving.sequence_paths(scan, arguments.save_aligned) if arguments.save_aligned else []
     if any(each.resolve() == output.resolve() for each in [*others, arguments.save_recipe] if each):
@@ -49,7 +50,11 @@ def run(arguments: argparse.Namespace) -> int:
     if result.expected_dice is not None:
         print(f"  Expected Dice: {result.expected_dice:.2f}")
     for name, source in scan.sources.items():
-        evidence = f", {case.best(name)[0].why}" if source.frames else ""
+        evidence = (
+            f", {case.best(name)[0].why}"
+            if source.frames or "voxels" in case.best(name)[0].why
+            else ""
+        )
         print(f"  {SEQUENCE_TITLES[name]}: {source.name}{evidence}")
     if not arguments.register and len(scan.sequences) > 1:
         print("Resampling by header is not registration: check that the sequences are aligned.")

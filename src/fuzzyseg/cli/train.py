@@ -64,6 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--terms", default="", metavar="TEXT", help="terms of use, recorded with --start none")
     add("--networks", nargs="+", default=[], metavar="NAME", help="train only these networks")
     add("--rate", type=float, metavar="SHARE", help="of the learning rate from scratch (0.3)")
+    add("--force", action="store_true", help="replace a model that exists")
     options.add_convention(parser, "truth")
     options.add_register(parser)
 
@@ -72,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.cli.progress import showing_progress
 
     names = ["start", "corrections", "steps", "batch_size", "set_aside", "final_steps", "seed"]
-    names += ["terms", "networks", "rate", "truth_convention", "register"]
+    names += ["terms", "networks", "rate", "force", "truth_convention", "register"]
     with showing_progress():
         stated = {name: getattr(arguments, name) for name in names}
         outcome = fuzzyseg.train(arguments.root, arguments.output, **stated)

@@ -152,7 +152,7 @@ def fingerprint(paths: Iterable[Path], context: str = "") -> str:
 
 def input_fingerprint(case: Case, with_truth: bool = True) -> str:
     """Hash a case's files and their names, which decide sequences and conventions."""
-    whole = {each if each.frames else Source(each.path) for each in case.images.values()}
+    whole = {each if each.frames else Source(each.path) for each in case.possible_images}
     sources = sorted(whole, key=lambda each: (each.path, each.part))
     sources += [case.truth] if case.truth and with_truth else []
     files = [path for source in sources for path in files_of(source)]

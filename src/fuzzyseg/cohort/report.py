@@ -7,7 +7,7 @@ import platform
 from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import jinja2
@@ -16,6 +16,7 @@ from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder, Record
 from fuzzyseg.cohort.review import read_review
 from fuzzyseg.cohort.summary import ByCase, collect, estimate, paired_tests
 from fuzzyseg.core.colors import TRUTH_COLOR
+from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.figures import charts
 from fuzzyseg.io.atomic import write_atomically
@@ -44,11 +45,25 @@ def publish(folder: BatchFolder) -> list[Record]:
             for record in records
             for row in record.rows
         ]
-        write_csv(folder.scores, rows, ("case", "method", "region"))
-        lesions = (row for record in records for row in record.lesions)
-        write_csv(folder.lesions, lesions, ("case", "method", "lesion"))
+        _write_table(folder.scores, rows, ("case", "method", "region"))
+        lesions = [row for record in records for row in record.lesions]
+        _write_table(folder.lesions, lesions, ("case", "method", "lesion"))
         write_atomically(folder.report, _page(folder, records, reviews).encode(errors="replace"))
     return records
+
+
+def spare_name(table: Path) -> Path:
+    """Where a table goes while another program, such as Excel, holds its own file."""
+    return table.with_suffix(".new.csv")
+
+
+def _write_table(path: Path, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> None:
+    try:
+        write_csv(path, rows, columns)
+    except InputError:
+        write_csv(spare_name(path), rows, columns)
+    else:
+        spare_name(path).unlink(missing_ok=True)
 
 
 def _page(folder: BatchFolder, records: list[Record], reviews: dict[str, Any]) -> str:

@@ -1,6 +1,5 @@
 """Which label values mean which tissue."""
 
-import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Self
@@ -8,21 +7,7 @@ from typing import Self
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
-from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tissues import REGIONS, TUMOR_TISSUES, Tissue
-
-# What data sets, editors and users call each tissue. The first that fits decides.
-_WORDS = {
-    Tissue.IGNORE: r"\big(nored?)?\b",
-    Tissue.CAVITY: r"cavity|resection|\b(rc|ca)\b",
-    Tissue.NON_ENHANCING: r"edema\W+(or|and)\W+non|\bun(enhanced)?\b",
-    Tissue.EDEMA: r"edema|hyperintens|\b(snfh|ed)\b",
-    Tissue.CORE: r"(non|\bun|\bnot?|without).?(contrast.)?enh|necro|cyst|"
-    r"\b(core|co|netc?|ncr|cc|tc)\b",
-    Tissue.ENHANCING: r"enhanc|\b(et|en)\b",
-    Tissue.OTHER: r"^(other|ot|not tumou?r|background)$",
-    Tissue.TUMOR: r"tumou?r|neoplasm|lesion|glioma|\b(tu|wt|gtv|mass)\b",
-}
 
 
 @dataclass(frozen=True)
@@ -46,24 +31,18 @@ class Convention:
 
     @property
     def regions(self) -> tuple[str, ...]:
-        """The regions, of WT, TC and ET, that these labels can tell apart."""
-        tissues = set(self.tissues.values())
-        if Tissue.TUMOR in tissues:
+        """The regions, of WT, TC and ET, that these labels tell: each needs a label of its own."""
+        if self.value(Tissue.TUMOR):
             return ("WT",)
-        if Tissue.NON_ENHANCING in tissues:
-            return ("WT", "ET")
-        # Labels for a core alone say nothing of the whole tumour.
-        marked = tissues.intersection(TUMOR_TISSUES)
-        holding = [
-            name for name, region in REGIONS.items() if marked and marked <= set(region.tissues)
-        ]
-        return tuple(REGIONS)[max(len(holding) - 1, 0) :]
+        if self.value(Tissue.NON_ENHANCING):
+            return ("WT", "ET") if self.value(Tissue.ENHANCING) else ("WT",)
+        return tuple(name for name, region in REGIONS.items() if self.value(region.tissues[0]))
 
-    def shared_regions(self, other: "Convention") -> tuple[str, ...]:
-        """Those that both tell. Beside a core alone, a plain mask is taken for a core."""
-        if shared := tuple(name for name in self.regions if name in other.regions):
+    def regions_scored_by(self, truth: "Convention") -> tuple[str, ...]:
+        """Those that both tell. Beside a core alone, a plain mask is taken to outline the core."""
+        if shared := tuple(name for name in self.regions if name in truth.regions):
             return shared
-        return (other if self.regions == ("WT",) else self).regions[:1]
+        return self.regions[:1] if truth.value(Tissue.TUMOR) else ()
 
     def of_regions(self, regions: Collection[str]) -> "Convention":
         """Without the labels of tumour that lies outside these regions."""
@@ -84,7 +63,9 @@ class Convention:
         """Whether the tissue can be drawn, with every region that it lies in told apart."""
         if tissue not in TUMOR_TISSUES or tissue is Tissue.TUMOR:
             return tissue is Tissue.TUMOR or bool(self.value(tissue))
-        return all(map(self.value, (tissue, *(REGIONS[name].tissues[0] for name in self.regions))))
+        widest = list(REGIONS).index(self.regions[0])
+        needed = (region.tissues[0] for region in list(REGIONS.values())[widest:])
+        return all(map(self.value, (tissue, *needed)))
 
     def holding(self, tissue: Tissue, usual: "Convention") -> "Convention":
         """This convention if it can hold the tissue, and else one that can hold more."""
@@ -166,56 +147,7 @@ CONVENTIONS = {
 }
 
 
-def tissue_named(text: str) -> Tissue | None:
-    plain = text.casefold().replace("_", " ").strip()
-    return next((tissue for tissue, words in _WORDS.items() if re.search(words, plain)), None)
-
-
 def convention_of(meanings: Mapping[int, Tissue]) -> Convention:
     """The known convention with these meanings, or else a new one."""
     own = Convention.of(meanings)
     return next((each for each in CONVENTIONS.values() if each.tissues == own.tissues), own)
-
-
-def convention_named(name: str) -> Convention:
-    """A known convention, or a mapping such as "1=edema,2=core,3=enhancing,4=ignore"."""
-    if known := CONVENTIONS.get(name.strip().casefold()):
-        return known
-    if "=" not in name:
-        raise InputError(
-            f"There is no convention '{name}'; choose from {', '.join(CONVENTIONS)}, or give a "
-            "mapping such as 1=edema,2=core,3=enhancing."
-        )
-    meanings: dict[int, Tissue] = {}
-    for pair in filter(str.strip, re.split("[,;]", name)):
-        value, _, word = (part.strip() for part in pair.partition("="))
-        tissue = tissue_named(word)
-        if not value.isdecimal() or not 0 < int(value) < 256 or tissue is None:
-            words = ", ".join(each.value for each in Tissue)
-            raise InputError(f"'{pair}' must be a label from 1 to 255, =, and one of {words}.")
-        if meanings.setdefault(int(value), tissue) is not tissue:
-            raise InputError(f"'{name}' gives the label {value} two meanings.")
-    return convention_of(meanings)
-
-
-def convention_from_names(names: Mapping[str, Collection[int]]) -> Convention | None:
-    """Read a convention from its labels' or regions' names. None if one is unknown."""
-    named = [(tissue_named(name), values) for name, values in names.items() if values]
-    tumor = {value for tissue, values in named if tissue is not Tissue.IGNORE for value in values}
-    meanings: dict[int, Tissue] = {}
-    for tissue, values in sorted(named, key=lambda pair: -len(pair[1])):  # inner regions last
-        if len(tumor) == 1 and tissue not in (Tissue.IGNORE, Tissue.CAVITY, Tissue.OTHER):
-            tissue = Tissue.TUMOR
-        elif tissue is None:
-            return None
-        elif tissue is Tissue.TUMOR and len(values) > 1:  # the rest of a whole tumour
-            has_core = any(each is Tissue.CORE for each, _ in named)
-            tissue = Tissue.EDEMA if has_core else Tissue.NON_ENHANCING
-        meanings |= dict.fromkeys(values, tissue)
-    if list(meanings.values()) == [Tissue.TUMOR]:
-        return BINARY
-    if Tissue.EDEMA not in meanings.values() and not any("necro" in n.casefold() for n in names):
-        # With no label for oedema, "non-enhancing" takes it in, as in HD-GLIO.
-        vague = {v for name, values in names.items() if "non" in name.casefold() for v in values}
-        meanings |= dict.fromkeys(vague, Tissue.NON_ENHANCING)
-    return convention_of(meanings) if meanings else None

@@ -7,6 +7,10 @@ class InputError(ValueError):
     """Input that cannot be used. The message is one plain sentence that names the cause."""
 
 
+class ConventionInDoubt(InputError):
+    """Labels whose meaning the user must state."""
+
+
 def explain(error: BaseException) -> str:
     """Put any error into one sentence."""
     if isinstance(error, InputError):

@@ -9,10 +9,11 @@ import numpy as np
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import BINARY, Convention
+from fuzzyseg.core.errors import ConventionInDoubt
 from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.io.saving import write_labels
 from fuzzyseg.pipeline.grid import Grid
-from fuzzyseg.pipeline.labels import ConventionInDoubt, LabelMap, conventions_fitting, values_in
+from fuzzyseg.pipeline.labels import LabelMap, conventions_fitting, values_in
 from fuzzyseg.pipeline.recipe import CaseChoices, Recipe
 
 BRUSH = "brush"
@@ -72,9 +73,18 @@ class Snapshot:
         with suppress(ConventionInDoubt):  # the file then records none
             convention = self.convention()
         is_result = state.is_exact and state.method and not state.clicks
+        began_blank = state.clicks.from_nothing if state.clicks else not state.method
+        is_drawn = began_blank and not (state.hints or self.origin.path)
         grid, by_hand = self.origin.grid, by_hand or not is_result
         return write_labels(
-            path, self.labels, grid, convention, inputs=inputs, force=force, by_hand=by_hand
+            path,
+            self.labels,
+            grid,
+            convention,
+            inputs=inputs,
+            force=force,
+            by_hand=by_hand,
+            is_drawn=is_drawn,
         )
 
 

@@ -10,9 +10,9 @@ import numpy as np
 import platformdirs
 from filelock import FileLock, Timeout
 
-from fuzzyseg.core.conventions import convention_named
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
+from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.editing.document import Snapshot
 from fuzzyseg.io.atomic import write_atomically
 from fuzzyseg.pipeline.labels import LabelMap

@@ -7,11 +7,12 @@ import numpy as np
 from fuzzyseg.core import colors
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import BINARY, Convention
+from fuzzyseg.core.errors import ConventionInDoubt
 from fuzzyseg.core.evaluation.overlap import error_map
 from fuzzyseg.core.imaging import bounding_box, paste
 from fuzzyseg.figures.drawing import ERRORS, tissue_legend
 from fuzzyseg.figures.sheet import Panel
-from fuzzyseg.pipeline.labels import ConventionInDoubt, LabelMap
+from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.pipeline.scoring import Pair

@@ -28,6 +28,10 @@ class Candidate:
     rank: int = 0  # of several with one content the lowest is taken, and a tie is a question
     doubt: str | None = None  # why the user must confirm the reading
     drawn_on: str | None = None  # the sequence that a truth belongs to, where that is known
+    contrast_is_open: bool = False  # of a T1: nothing states it, so its voxels may decide
+
+    def left_out(self, why: str) -> Self:
+        return replace(self, content=None, why=why, contrast_is_open=False)
 
 
 @dataclass(frozen=True, repr=False)
@@ -76,7 +80,12 @@ class Case:
 
     @property
     def scan_files(self) -> list[Path]:
-        return sorted({path for source in self.images.values() for path in files_of(source)})
+        return sorted({path for source in self.possible_images for path in files_of(source)})
+
+    @property
+    def possible_images(self) -> set[Source]:
+        """Those in use, and those that their voxels may yet show to be the T1ce."""
+        return {*self.images.values(), *(c.source for c in self.candidates if c.contrast_is_open)}
 
     @property
     def question(self) -> str | None:
@@ -107,9 +116,7 @@ class Case:
 
     def without(self, reasons: Mapping[Source, str]) -> Self:
         candidates = (
-            replace(each, content=None, why=reasons[each.source])
-            if each.source in reasons
-            else each
+            each.left_out(reasons[each.source]) if each.source in reasons else each
             for each in self.candidates
         )
         return replace(self, candidates=tuple(candidates))
@@ -121,9 +128,9 @@ class Case:
             raise InputError("One image is given for two things.")
         replaced = {*stated, *[UNKNOWN_SEQUENCE] * bool(set(stated) - {TRUTH})}
         others = (
-            replace(each, content=None, why="Another was chosen.")
+            each.left_out("Another was chosen.")
             if each.content in replaced
-            else each
+            else replace(each, contrast_is_open=each.contrast_is_open and "t1ce" not in stated)
             for each in self.candidates
             if each.source not in sources
         )
@@ -152,6 +159,6 @@ def without_own_results(candidates: list[Candidate]) -> list[Candidate]:
             if each.content == TRUTH:
                 each = replace(each, rank=each.rank + _YIELDING)
             else:
-                each = replace(each, content=None, why=OWN_RESULT)
+                each = each.left_out(OWN_RESULT)
         checked.append(each)
     return checked

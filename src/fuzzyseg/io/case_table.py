@@ -3,15 +3,16 @@
 import html
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 
-from fuzzyseg.core.conventions import convention_named
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, formats, names
+from fuzzyseg.io.archives import is_unpacked
 from fuzzyseg.io.candidates import STATED, Candidate, Case
 from fuzzyseg.io.json_files import check_folder_writable
 from fuzzyseg.io.names import TRUTH
@@ -26,6 +27,10 @@ _SYNONYMS |= {"session": "visit", "timepoint": "visit", "scan": UNKNOWN_SEQUENCE
 _EITHER, _UNSURE = " | ", " ?"
 _UNCONFIRMED = "the table still marks it with a ?"
 _LONGEST_NAME = 200  # bytes; a file name has at most 255
+_NOT_A_FILE_NAME = re.compile(
+    r"[/\\\x00-\x1f]" + r'|[<>:"|?*]|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)' * (os.name == "nt"), re.I
+)
+SeriesLister = Callable[[Path], list[Source]]
 
 
 class CaseTable(list[Case]):
@@ -61,6 +66,8 @@ class CaseTable(list[Case]):
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write a CSV file. One that exists may hold edits, and is replaced only with `force`."""
         check_table_path(path := Path(path), force)
+        if is_unpacked(self.root):
+            raise InputError("A table cannot refer to the files inside a zip; unpack it first.")
         rows = [row | {"table_version": VERSION} for row in self.rows(path.absolute().parent)]
         write_csv(path, rows, COLUMNS, encoding="utf-8-sig")  # so that Excel keeps the letters
 
@@ -87,12 +94,12 @@ def read_case_table(path: Path) -> CaseTable:
     if twice := next((each for each in columns if each and columns.count(each) > 1), None):
         raise InputError(f"{path.name} has two columns for '{twice}'.")
     cases: dict[str, Case] = {}
-    _series_under.cache_clear()
+    series_under = cache(_series_under)  # for this reading only, as a folder may change
     for line, cells in rows:
         if [plain(cell) for cell in cells[: len(header)]] == header:
             continue
         try:
-            case = _case(_cells_by_column(header, columns, cells), path.parent)
+            case = _case(_cells_by_column(header, columns, cells), path.parent, series_under)
             if case and cases.setdefault(case.case_id.casefold(), case) is not case:
                 raise InputError(f"The case '{case.case_id}' is listed twice.")
         except InputError as error:
@@ -102,7 +109,7 @@ def read_case_table(path: Path) -> CaseTable:
     return CaseTable(cases.values(), path.parent)
 
 
-def source_named(text: str, folder: Path) -> Source:
+def source_named(text: str, folder: Path, series_under: SeriesLister | None = None) -> Source:
     """A file; FILE#N for a channel; or a folder of DICOM files, with #N for the series."""
     for spelling in (text, text.replace("\\", "/")):
         name, _, part = spelling.rpartition("#")
@@ -110,12 +117,15 @@ def source_named(text: str, folder: Path) -> Source:
             path = Path(os.path.normpath(folder / Path(own).expanduser()))
             if own and os.path.exists(path):  # noqa: PTH110 - never raises, whatever the text
                 is_series = formats.unwrapped(path).is_dir()
-                return _series(path, own_part) if is_series else Source(path, own_part)
+                listed = series_under or _series_under
+                return (
+                    _series(listed(path), path, own_part) if is_series else Source(path, own_part)
+                )
     raise InputError(f"{Path(text).name} does not exist.")
 
 
-def _series(folder: Path, number: str) -> Source:
-    found = [each for each in _series_under(folder) if number in ("", each.part)]
+def _series(listed: list[Source], folder: Path, number: str) -> Source:
+    found = [each for each in listed if number in ("", each.part)]
     exact = [each for each in found if each.path == folder] or found
     if len(exact) != 1:
         which = f"series {number}" if number else "DICOM series"
@@ -123,7 +133,6 @@ def _series(folder: Path, number: str) -> Source:
     return exact[0]
 
 
-@lru_cache(maxsize=8)
 def _series_under(folder: Path) -> list[Source]:
     from fuzzyseg.io.dicom.series import list_series
 
@@ -157,7 +166,7 @@ def _cells_by_column(header: list[str], columns: list[str], cells: list[str]) ->
     return row
 
 
-def _case(row: dict[str, str], folder: Path) -> Case | None:
+def _case(row: dict[str, str], folder: Path, series_under: SeriesLister) -> Case | None:
     if not row.keys() & {"case", "patient", *FILES}:
         return None
     if row.get("table_version", "1").replace(",", ".").rstrip("0.") not in ("1", ""):
@@ -170,7 +179,7 @@ def _case(row: dict[str, str], folder: Path) -> Case | None:
         for text in filter(None, row.get(content, "").split(_EITHER)):
             doubt = _UNCONFIRMED if text.endswith("?") else None
             try:
-                source = source_named(text.rstrip(_UNSURE), folder)
+                source = source_named(text.rstrip(_UNSURE), folder, series_under)
             except InputError as error:  # the other rows are still worth running
                 source, fault = Source(folder / text), fault or f"{content}: {error}"
             on = drawn_on if content == TRUTH else None
@@ -184,7 +193,7 @@ def _case(row: dict[str, str], folder: Path) -> Case | None:
     first = candidates[0].source.path
     name = row.get("case") or "_".join(filter(None, map(row.get, ("patient", "visit"))))
     name = name or names.parse(formats.stem(first)).case or first.parent.name
-    if re.search(r"[/\\\x00-\x1f]", name) or name[0] == "." or len(name.encode()) > _LONGEST_NAME:
+    if _NOT_A_FILE_NAME.search(name) or name[0] == "." or len(name.encode()) > _LONGEST_NAME:
         raise InputError(f"'{name[:40]}' cannot name a case, since it cannot name a file.")
     known, (patient, visit) = challenges.known_case(name), names.patient_and_visit(name)
     convention = convention_named(row["convention"]) if "convention" in row else None

@@ -13,6 +13,7 @@ from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.preprocessing.background import constant_background, differs, sparse_copy
 from fuzzyseg.io import formats
 from fuzzyseg.io.candidates import STATED, Candidate, Case, CaseInDoubt
+from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.images import mark_of, open_image
 from fuzzyseg.io.label_files import is_unedited_result, read_labels
 from fuzzyseg.io.names import TRUTH
@@ -39,7 +40,7 @@ class _NotATruth(InputError):
 
 def read_scan(case: Case, *, register: bool = True) -> Scan:
     """The sequences on the first one's grid. Without `register`, their headers are trusted."""
-    if case.question:
+    if (case := with_contrast_judged(case)).question:
         raise CaseInDoubt(case.question, [case])
     sources = case.images
     if len({source.patient for source in sources.values() if source.patient}) > 1:
@@ -99,7 +100,7 @@ def judge_truths(
 
 def checked(case: Case) -> Case:
     """Read a case, to find a scan that is a mask, a truth that is none, and its convention."""
-    if case.question:
+    if (case := with_contrast_judged(case)).question:
         return case
     try:
         if case.primary.frames and not case.truth:  # DICOM's headers tell enough
@@ -121,11 +122,21 @@ def _truth(candidate: Candidate, scan: Scan) -> LabelMap:
     path = candidate.source.path
     if is_unedited_result(path):
         raise _NotATruth(f"{path.name} is an unedited result of fuzzyseg, not ground truth.")
-    drawn_on = candidate.drawn_on or _referenced(candidate.source, scan)
-    labels = onto_scan(read_labels(path, as_truth=True), scan, drawn_on)
-    if _fills_brain(labels, scan):
+    labels = placed_on_scan(read_labels(path, as_truth=True), scan, candidate.drawn_on)
+    if labels.candidates and not any(each.regions for each in labels.candidates):
+        raise _NotATruth(f"None of the labels of {path.name} is a tumour's.")
+    if not labels.segment_names and _fills_brain(labels, scan):
         raise _NotATruth(f"{path.name} fills most of the brain, so it is no tumour's ground truth.")
     return labels
+
+
+def placed_on_scan(labels: LabelMap, scan: Scan, drawn_on: str | None = None) -> LabelMap:
+    """Labels on the scan's grid. A DICOM-SEG says which series it was drawn on, and whose it is."""
+    sources = (labels.grid.source, *scan.sources.values())
+    if len({each.patient for each in sources if each and each.patient}) > 1:
+        raise InputError(f"By their headers, {labels.name} and the scan are of different patients.")
+    referenced = labels.path and _referenced(Source(labels.path), scan)
+    return onto_scan(labels, scan, drawn_on or referenced or None)
 
 
 def looks_like_labels(image: Array) -> bool:

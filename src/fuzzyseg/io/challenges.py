@@ -84,7 +84,12 @@ def official_truth(path: Path) -> Collection | None:
     collection = known.collection
     if not re.fullmatch(collection.truth, name[len(known.case) :], re.IGNORECASE):
         return None
-    if PED2024 in collection.conventions:  # both years use the same names, so only a folder tells
+    return in_year_of(path, collection)
+
+
+def in_year_of(path: Path, collection: Collection) -> Collection:
+    """Both years of the paediatric challenge use the same names, so only a folder tells."""
+    if PED2024 in collection.conventions:
         years = set(re.findall(r"brats[^/\\]*?202([345])", str(path.parent), re.IGNORECASE))
         if years == {"3"} or (years and "3" not in years):
             return collection._replace(conventions=(BRATS2023 if "3" in years else PED2024,))

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 NIFTI_SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".img.gz", ".hdr", ".img")
-ITK_SUFFIXES = (".nrrd", ".mha")
-VOLUME_SUFFIXES = NIFTI_SUFFIXES + ITK_SUFFIXES
+NRRD_SUFFIXES, METAIMAGE_SUFFIXES = (".nrrd", ".nhdr"), (".mha", ".mhd")
+VOLUME_SUFFIXES = NIFTI_SUFFIXES + NRRD_SUFFIXES + METAIMAGE_SUFFIXES
 PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp")
 DICOM_SUFFIXES = (".dcm", ".ima", ".dicom")
 

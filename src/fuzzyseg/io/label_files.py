@@ -6,16 +6,16 @@ from pathlib import Path
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
-from fuzzyseg.core.conventions import (
-    BINARY,
-    BRATS2023,
-    Convention,
-    convention_from_names,
-    convention_named,
-    tissue_named,
-)
+from fuzzyseg.core.conventions import BINARY, BRATS2023, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, paste
+from fuzzyseg.core.label_names import (
+    convention_from_names,
+    convention_named,
+    is_default_name,
+    tissue_named,
+)
+from fuzzyseg.core.tissues import TUMOR_TISSUES, Tissue
 from fuzzyseg.io import challenges, datasets, formats
 from fuzzyseg.io.images import mark_of, open_image
 from fuzzyseg.io.marks import Mark, checksum_of
@@ -52,19 +52,22 @@ def read_labels(path: Path, *, as_truth: bool = False) -> LabelMap:
 def labels_of(volume: Volume, name: str, picture: Path | None = None) -> LabelMap:
     """Take an image as labels, in the convention that it records or that its values suggest."""
     recorded = _recorded(volume.mark)
+    names: dict[int, str] = {}
     if picture:
         labels, named = _picture_labels(picture, bool(volume.mark)), None
     else:
-        labels, named = _volume_labels(volume, name, recorded)
+        labels, named, names = _volume_labels(volume, name, recorded)
     values = values_in(labels)
     if len(values) > _MOST_LABELS and not volume.mark:
         raise _not_labels(name)
-    if values == [255]:
+    if values == [255] and not names:
         labels, values = labels // np.uint8(255), [1]
     # An empty volume has missed the core and the enhancing part too, whatever its convention.
     usual = conventions_fitting(values) if values or picture else (BRATS2023,)
     usual = (BINARY,) if picture and len(values) < 2 else usual
     found = LabelMap(labels, volume.grid, name, usual, True, notes=() if picture else volume.flags)
+    if named is None and not all(map(is_default_name, names.values())):
+        return replace(found, candidates=(), guessed=False, segment_names=tuple(names.items()))
     # Other tools copy headers, so even our own record may describe different voxels.
     return found.following(next((c for c in (named, recorded) if c and c.allows(values)), None))
 
@@ -113,7 +116,7 @@ def _with_surroundings(
 ) -> LabelMap:
     """What a dataset.json, or a challenge's name for its own truth, adds to the values."""
     values, dataset = values_in(found.labels), datasets.dataset_of(path)
-    listed = dataset.convention if dataset else None
+    listed = dataset.convention_of(path) if dataset else None
     listed = listed if listed and listed.allows(values) else None
     is_mask = values == [1] or (len(values) < 2 and formats.is_picture(path))
     applies = dataset and listed and dataset.describes(path)
@@ -131,15 +134,17 @@ def _with_surroundings(
 
 def _volume_labels(
     volume: Volume, name: str, recorded: Convention | None
-) -> tuple[Array, Convention | None]:
-    """The labels, and their convention if the file names its segments or holds the regions."""
+) -> tuple[Array, Convention | None, dict[int, str]]:
+    """The labels, their convention if the file tells it, and the names of its segments."""
     if volume.count > _MOST_LABELS or (volume.count not in (1, 3) and not volume.segments):
         raise NotLabels(
             f"{name} holds {volume.count} volumes; labels need one, or three nested regions."
         )
     channels = [whole_labels(each, name) for each in volume.read()]
     if not volume.segments:
-        return (channels[0], None) if volume.count == 1 else (_nested(channels, name), BRATS2023)
+        if volume.count == 1:
+            return channels[0], None, {}
+        return _nested(channels, name), BRATS2023, {}
     try:
         masks = [channels[each.channel] == each.value for each in volume.segments]
     except IndexError:
@@ -151,21 +156,28 @@ def _volume_labels(
         own, convention = list(recorded.tissues), recorded
     else:
         convention = _named_segments(volume, masks, own)
+    names = {value: each.name for value, each in zip(own, volume.segments, strict=True)}
     if volume.count == 1 and own == [each.value for each in volume.segments]:
-        return channels[0], convention
+        return channels[0], convention, names
     labels = np.zeros(volume.grid.shape, np.uint8 if max(own) < 256 else np.uint16)
-    for value, mask in sorted(zip(own, masks, strict=True), key=lambda p: -np.count_nonzero(p[1])):
-        labels[mask] = value  # a region inside a larger one stays visible
-    return labels, convention
+    # Tumour lies over anatomy, and a region inside a larger one stays visible.
+    order = [
+        (t is not Tissue.OTHER, -np.count_nonzero(m)) for t, m in zip(tissues, masks, strict=True)
+    ]
+    for index in sorted(range(len(own)), key=order.__getitem__):
+        labels[masks[index]] = own[index]
+    return labels, convention, names
 
 
 def _named_segments(volume: Volume, masks: list[Mask], values: list[int]) -> Convention | None:
     """Each segment stands for its own value and, if segments overlap, for those inside it."""
     members: dict[str, set[int]] = {}
-    for segment, mask in zip(volume.segments, masks, strict=True):
-        inside = zip(values, masks, strict=True)
+    tumors = [tissue_named(each.name) in (None, *TUMOR_TISSUES) for each in volume.segments]
+    for segment, mask, is_tumor in zip(volume.segments, masks, tumors, strict=True):
         members.setdefault(segment.name, set()).update(
-            value for value, other in inside if other is mask or _lies_in(other, mask, empty=False)
+            value
+            for value, other, is_part in zip(values, masks, tumors, strict=True)
+            if other is mask or (is_tumor and is_part and _lies_in(other, mask, empty=False))
         )
     return convention_from_names(members)
 

@@ -17,7 +17,10 @@ def _words(pattern: str) -> re.Pattern[str]:
 
 
 _GAP = r"[\W_]?"
-_AGENT = r"ce|gd|gado?|gadolinium|contrast[eo]?|km"
+_AGENT = (
+    r"ce|gd|gad|gad[ao][a-z]*|contrast[eo]?|km|mdc|inj(ect[a-zé]*)?|(?<!\d\d)(?<!\d\d[\W_])cm|"
+    r"dotarem|magnevist|omniscan|(pro|multi)hance|clariscan|optimark|elucirem|vueway"
+)
 _MINUS = r"-(?![^\s_])"  # at a word's end, as in "T1 C-"
 _CONTENTS = {
     "brain_mask": rf"(brain|head|bet|skull){_GAP}mask|mask{_GAP}brain",
@@ -33,6 +36,8 @@ _CONTENTS = {
 }
 _TRUTH_WORDS = ("gt", "seg", "mask")
 _CONTENT = _words("|".join(f"(?P<{name}>{words})" for name, words in _CONTENTS.items()))
+# These count only in a name with no other word for its content.
+_HINTS = _words(r"(?P<truth>roi|ot.?multi.?class)|mp.?rage|bravo|(ir.?)?f?spgr")
 _ANY_SEQUENCE = r"flair|t1(ce?|gd|[nw])?|t2[fw]?"
 _TARGET = _words(  # FLAIR_reg_to_T1ce is no T1ce
     rf"((co)?reg(istered)?{_GAP}(to|2)|to|in|onto|space){_GAP}({_ANY_SEQUENCE})({_GAP}space)?|"
@@ -111,6 +116,11 @@ def parse(name: str) -> Name:
     if not found:
         if _PREDICTED.search(text):
             return Name(name, OTHER, "It is named as a prediction.")
+        if hinted := _HINTS.search(text):
+            rest = f"{name[: hinted.start()]}{name[hinted.end() :]}"
+            reading = parse(f"{rest}_mask" if hinted["truth"] else f"{rest}_t1_{hinted[0]}")
+            why = reading.why if reading.content == OTHER else f"'{hinted[0]}' in its name"
+            return replace(reading, case=rest.strip(" _-."), why=why)
         return _with_owner(Name(name), text, "")
     last, earlier = found[-1], [str(each.lastgroup) for each in found[:-1]]
     kind, before, after = str(last.lastgroup), text[: last.start()], text[last.end() :]
@@ -139,6 +149,11 @@ def contrast_in(text: str) -> bool | None:
     text = _blanked(_STUDY_CONTRAST, text)
     without, rest = _WITHOUT_CONTRAST.search(text), _blanked(_WITHOUT_CONTRAST, text)
     return None if bool(without) == bool(_WITH_CONTRAST.search(rest)) else not without
+
+
+def leaves_contrast_open(name: str) -> bool:
+    """Whether the name of a T1 says neither that it is plain nor that it is not."""
+    return contrast_in(name) is None and not _words("t1n").search(name)
 
 
 def patient_and_visit(case: str) -> tuple[str, str]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.io import formats, nifti
+from fuzzyseg.io import formats, metaimage, nifti
 from fuzzyseg.io.atomic import write_atomically
 from fuzzyseg.io.images import mark_of
 from fuzzyseg.io.label_files import NotLabels, is_unedited_result, read_labels, whole_labels
@@ -74,8 +74,12 @@ def write_labels(
     inputs: Iterable[Path] = (),
     force: bool = False,
     by_hand: bool = False,
+    is_drawn: bool = False,
 ) -> Path:
-    """Returns the path written, which may have gained a suffix."""
+    """Returns the path written, which may have gained a suffix.
+
+    A person has had a part in labels made `by_hand`, and no method in those that are drawn.
+    """
     path = output_path(path, grid)
     if labels.shape != grid.shape:
         raise InputError(f"The labels have shape {labels.shape}, but their grid has {grid.shape}.")
@@ -83,7 +87,7 @@ def write_labels(
     labels = whole_labels(labels, "The layer")
     checksum = "" if by_hand else checksum_of(grid.upright_copy(labels)[0])
     mark = Mark(convention.code if convention else "unknown", checksum)
-    write_atomically(path, _encoded(labels, grid, mark, convention, path.suffix.lower()))
+    write_atomically(path, _encoded(labels, grid, mark, convention, path.suffix.lower(), is_drawn))
     return path
 
 
@@ -115,20 +119,27 @@ def _is_scan(path: Path) -> bool:
 
 
 def _encoded(
-    labels: Array, grid: Grid, mark: Mark, convention: Convention | None, suffix: str
+    labels: Array,
+    grid: Grid,
+    mark: Mark,
+    convention: Convention | None,
+    suffix: str,
+    is_drawn: bool,
 ) -> bytes:
     if suffix == ".png":
         from fuzzyseg.io import pictures
 
         return pictures.encode_labels(labels, mark)
-    if suffix in formats.ITK_SUFFIXES:
-        from fuzzyseg.io import itk_files
+    if suffix == ".nrrd":
+        from fuzzyseg.io import nrrd_files
 
-        return itk_files.encode_labels(labels, grid, mark, convention, suffix)
+        return nrrd_files.encode_labels(labels, grid, mark, convention)
+    if suffix == ".mha":
+        return metaimage.encode_labels(labels, grid, mark)
     if suffix == ".dcm":
-        from fuzzyseg.io.dicom import segmentation
+        from fuzzyseg.io.dicom import seg_writing
 
         if convention is None:
             raise InputError("A DICOM-SEG names each tissue, so say what these labels mean first.")
-        return segmentation.encode_labels(labels, grid, mark, convention)
+        return seg_writing.encode_labels(labels, grid, mark, convention, is_drawn)
     return nifti.encode(labels, grid, mark, compress=suffix == ".gz")

@@ -1,13 +1,13 @@
 """Putting a case's sequences on the first one's grid, registered where they need it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.arrays import Array, Box
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.progress import report
@@ -22,6 +22,7 @@ from fuzzyseg.pipeline.scan import Move, Scan
 
 _THINNEST = 30.0  # mm; a thinner slab does not fix all six motions
 _NEGLIGIBLE = 1.0  # mm; on a shared grid, interpolating would blur more than such a move mends
+_FINER = 1.3  # times
 
 
 class _Outcome(NamedTuple):
@@ -49,6 +50,66 @@ def aligned(scan: Scan, grids: Mapping[str, Grid] | None = None, register: bool 
         flags=(*scan.flags, *(each.flag for each in done if each.flag)),
         is_aligned=True,
     )
+
+
+def with_reference(scan: Scan, name: str) -> Scan:
+    """An aligned scan on one sequence's grid. The others are resampled from their own voxels."""
+    if name not in scan.sequences:
+        listed = ", ".join(scan.sequences)
+        raise InputError(
+            f"The reference must be one of this case's sequences ({listed}), not '{name}'."
+        )
+    if name not in scan.moves:
+        return scan
+    target, sequences, moves = scan.moves[name], {}, {}
+    for each, voxels in scan.sequences.items():
+        move = scan.moves.get(each) or replace(
+            target, grid=scan.grid, motion=np.eye(4), original=voxels
+        )
+        if each == name:
+            sequences[each] = move.original
+            continue
+        motion = move.motion @ np.linalg.inv(target.motion)
+        own = Placed(move.original, _affine(move.grid))
+        sequences[each] = _sampled(own, motion @ _affine(target.grid), target.grid.shape)
+        center = _affine(target.grid) @ [*np.divide(target.grid.shape, 2), 1]
+        distance, degrees = float(np.linalg.norm(motion @ center - center)), degrees_turned(motion)
+        moves[each] = Move(move.grid, motion, distance, degrees, move.original, sequences[each])
+    return replace(scan, sequences=sequences, grid=target.grid, moves=moves, reference=name)
+
+
+def sharper_sequences(scan: Scan, box: Box) -> dict[str, Callable[[tuple[int, ...]], Array]]:
+    """For each sequence with finer voxels than the scan's, a way to sample `box` from those."""
+
+    def sampled(move: Move, shape: tuple[int, ...]) -> Array:
+        steps = np.array([part.stop - part.start for part in box]) / shape
+        to_scan = np.diag([*steps, 1.0])
+        to_scan[:3, 3] = [part.start for part in box] + (steps - 1) / 2
+        own = Placed(move.original, _affine(move.grid))
+        return _sampled(own, move.motion @ _affine(scan.grid) @ to_scan, shape)
+
+    return {
+        name: partial(sampled, move)
+        for name, move in scan.moves.items()
+        # A sequence that has been replaced since has nothing to do with those voxels.
+        if scan.sequences.get(name) is move.resampled and _is_finer(move.grid, scan.grid)
+    }
+
+
+def _is_finer(grid: Grid, other: Grid) -> bool:
+    """Whether it has detail across the other's thick slices."""
+    if not (grid.oriented and grid.spacing and other.spacing):
+        return False
+    return any(
+        _FINER * max(own, 1) < step for own, step in zip(grid.spacing, other.spacing, strict=True)
+    )
+
+
+def _sampled(image: Placed, affine: Array, shape: tuple[int, ...]) -> Array:
+    from fuzzyseg.core.registration.rigid import resampled
+
+    background = float(np.nan_to_num(image.background or 0))
+    return resampled(Placed(finite(image.voxels), image.affine), affine, shape, background)
 
 
 def onto_scan(labels: LabelMap, scan: Scan, drawn_on: str | None = None) -> LabelMap:
@@ -105,14 +166,14 @@ class _Aligner:
         motion = self._motion(moving, title)
         if motion is None:
             doubt = f"{title} would not align with {self._reference}"
-            if shares_grid:
-                return _Outcome(voxels, flag=f"{doubt}; check that it is of the same head.")
             return _Outcome(None, flag=f"{doubt}, so it was left out.")
         distance = self._probe.distance(motion) if self._probe else 0.0
         if shares_grid and distance < _NEGLIGIBLE:
             return _Outcome(voxels)
-        move = Move(grid, motion, distance, degrees_turned(motion))
-        return _Outcome(self._resampled(moving, motion, title), move)
+        resampled = self._resampled(moving, motion, title)
+        return _Outcome(
+            resampled, Move(grid, motion, distance, degrees_turned(motion), voxels, resampled)
+        )
 
     def _motion(self, moving: Placed, title: str) -> Array | None:
         probe, still = self._probe, np.eye(4)
@@ -129,12 +190,8 @@ class _Aligner:
         return None
 
     def _resampled(self, moving: Placed, motion: Array, title: str) -> Array:
-        from fuzzyseg.core.registration.rigid import resampled
-
-        grid, background = self._scan.grid, np.nan_to_num(moving.background or 0)
-        image = Placed(finite(moving.voxels), moving.affine)
-        voxels = resampled(image, motion @ _affine(grid), grid.shape, float(background))
-        if voxels.min() == voxels.max() and image.voxels.min() < image.voxels.max():
+        voxels = _sampled(moving, motion @ _affine(self._scan.grid), self._scan.grid.shape)
+        if voxels.min() == voxels.max() and moving.varies:
             raise InputError(f"By its header, {title} does not overlap {self._reference}.")
         return voxels
 

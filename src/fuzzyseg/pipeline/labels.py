@@ -9,17 +9,14 @@ import numpy as np
 from fuzzyseg.core import conventions
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import BINARY, BRATS2018, BRATS2023, Convention
-from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.errors import ConventionInDoubt, InputError
 from fuzzyseg.core.imaging import bounding_box
-from fuzzyseg.core.tissues import REGIONS
+from fuzzyseg.core.label_names import tissue_named
+from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.result import Result
 
 _MOST_LISTED = 8
-
-
-class ConventionInDoubt(InputError):
-    """Labels whose meaning the user must state."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -34,6 +31,7 @@ class LabelMap:
     challenge: str = "glioma"  # whose lesion-wise rule applies, if these are the truth
     notes: tuple[str, ...] = ()
     path: Path | None = None  # of the file that they were read from
+    segment_names: tuple[tuple[int, str], ...] = ()  # by label, where the file gives them
 
     def __repr__(self) -> str:
         names = " or ".join(each.name for each in self.candidates) or "unknown convention"
@@ -53,6 +51,18 @@ class LabelMap:
         values = values_in(self.labels)
         listed = ", ".join(map(str, values[:_MOST_LISTED])) + ", …" * (len(values) > _MOST_LISTED)
         fitting = [each for each in self.candidates if each.allows(values)]
+        if not self.candidates and self.segment_names:
+            named = ", ".join(f"{value} '{name}'" for value, name in self.segment_names)
+            example = ",".join(
+                f"{value}={(tissue_named(name) or Tissue.OTHER).value}"
+                for value, name in self.segment_names
+            )
+            raise ConventionInDoubt(
+                f"{self.name} has the segments {named}, and not every name is known; give its "
+                f"convention as a mapping, such as {example}."
+            )
+        if fitting and not fitting[0].regions:
+            raise InputError(f"None of the labels of {self.name} is a tumour's.")
         if not fitting:
             which = self.candidates[0].name if len(self.candidates) == 1 else "any known one"
             raise ConventionInDoubt(
@@ -67,7 +77,7 @@ class LabelMap:
             names = " or ".join(each.name for each in fitting)
             raise ConventionInDoubt(
                 f"{self.name} has the labels {listed}, which could follow {names}; "
-                "name its convention (--truth-convention, --prediction-convention or --convention)."
+                "name its convention."
             )
         return fitting[0]
 
@@ -101,7 +111,7 @@ class LabelMap:
         return replace(self, labels=np.ascontiguousarray(grid.to_memory(stored)), grid=grid)
 
     def _elsewhere(self, grid: Grid, other_name: str, reason: str) -> InputError:
-        remedy = "resample one onto the other's grid, by nearest neighbour"
+        remedy = "if they were drawn on different series of one study, give that as the scan"
         if _stored_shape(self.grid) == _stored_shape(grid):
             remedy = (
                 "if one was saved without its header, and their voxels do correspond, add "

@@ -22,6 +22,7 @@ from fuzzyseg.core.preprocessing.plausibility import (
     NOT_A_HEAD,
     brain_flags,
     coverage_flags,
+    is_cut_off,
     is_plausible_voxel,
     voxel_flag,
 )
@@ -34,6 +35,7 @@ from fuzzyseg.pipeline.scan import Scan
 _BRAIN_VOLUME = 1_400_000.0  # mm³; the yardstick where spacing is unknown
 _FIELD_OF_VIEW = 230.0  # mm
 _MASK_TOLERANCE = 3.0  # mm by which two sequences' masks of one brain may differ
+_WIDER = 1.1  # times
 
 
 def working_axes(shape: tuple[int, ...]) -> list[int]:
@@ -68,7 +70,9 @@ def prepare(
     if not brain.any():
         raise InputError("The brain mask is empty, so there is nothing to cluster.")
 
-    has_skull = is_volume and shows_more_than(first, brain)
+    has_skull, widest = is_volume and shows_more_than(first, brain), sequences[0]
+    if model and is_volume and is_masked and scan.brain is None:
+        widest, brain = _widest_brain(scan, sequences, brain, model)
 
     # A picture keeps its surroundings: `auto` reads the skull, and there is little to save.
     box = bounding_box(brain) if is_volume else tuple(slice(0, size) for size in shape)
@@ -80,12 +84,12 @@ def prepare(
     else:
         spacing = stated or _spacing_from_size(brain, (1.0,) * brain.ndim)
         if is_volume and is_masked:
-            flags += brain_flags(brain, stated, SEQUENCE_TITLES[sequences[0]])
+            flags += brain_flags(brain, stated, SEQUENCE_TITLES[widest])
     images, partial = {}, {}
     for stream, name in enumerate(sequences):
         whole = scan.sequences[name].reshape(shape)
         image = np.ascontiguousarray(whole[box])
-        if stream and is_masked and is_volume:
+        if name != widest and is_masked and is_volume:
             if has_skull and scan.brain is None:
                 # A head that has moved would bring its scalp and orbits into the mask.
                 shown = dilate(find_brain(scan, name, model)[box], _MASK_TOLERANCE, spacing)
@@ -108,6 +112,18 @@ def prepare(
         partial,
         has_skull,
     )
+
+
+def _widest_brain(
+    scan: Scan, sequences: tuple[str, ...], first: Mask, model: Model
+) -> tuple[str, Mask]:
+    """The networks need no one sequence, so if the first stops short, another's brain serves."""
+    brains = {sequences[0]: first}
+    if is_cut_off(first[bounding_box(first)]):
+        others = {name: find_brain(scan, name, model) for name in sequences[1:]}
+        least = _WIDER * np.count_nonzero(first)
+        brains |= {name: mask for name, mask in others.items() if np.count_nonzero(mask) > least}
+    return max(brains.items(), key=lambda pair: np.count_nonzero(pair[1]))
 
 
 def working_grid(grid: Grid) -> tuple[tuple[int, ...], Spacing | None]:

@@ -13,8 +13,8 @@ from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.progress import checkpoint, quietly, report
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.hints import Guide, Hint
-from fuzzyseg.methods.method import Cache, Task
-from fuzzyseg.pipeline.align import aligned
+from fuzzyseg.methods.method import UNTOUCHED, Cache, Task
+from fuzzyseg.pipeline.align import aligned, sharper_sequences
 from fuzzyseg.pipeline.hints import Mender
 from fuzzyseg.pipeline.prepare import prepare
 from fuzzyseg.pipeline.recipe import Recipe
@@ -63,7 +63,15 @@ class Pipeline:
     def prepared(self, recipe: Recipe) -> Prepared:
         model = recipe.row.model and recipe.row.model(recipe.settings)
         key = (self.sequences(recipe), recipe.preprocessing, model)
-        return self._cache.get("prepared", key, lambda: prepare(self.scan_for(recipe), *key))
+
+        def compute() -> Prepared:
+            scan = self.scan_for(recipe)
+            prepared = prepare(scan, *key)
+            if recipe.preprocessing != UNTOUCHED.preprocessing or prepared.brain.ndim < 3:
+                return prepared
+            return replace(prepared, sharper=sharper_sequences(scan, prepared.box))
+
+        return self._cache.get("prepared", key, compute)
 
     def task(self, recipe: Recipe) -> Task:
         choices = recipe.choices_for(self.scan)

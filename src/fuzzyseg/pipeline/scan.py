@@ -26,6 +26,8 @@ class Move:
     motion: Array  # 4 × 4, from a position in the scan to the same anatomy on that grid
     distance: float  # mm that its tissue moved on average; 0 if its header was right
     degrees: float
+    original: Array  # its voxels on its own grid
+    resampled: Array  # and on the scan's
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,6 +54,7 @@ class Scan:
     moves: Mapping[str, Move] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     is_aligned: bool = False  # whether the sequences have been tested, or are to be trusted
+    reference: str = ""  # the sequence whose grid this is, if not the first
 
     def __repr__(self) -> str:
         size = " × ".join(map(str, self.grid.shape))
@@ -100,7 +103,7 @@ class Scan:
 
     def describe_moves(self, sequences: Collection[str] = SEQUENCE_TITLES) -> list[str]:
         """How far each of these sequences was moved."""
-        reference = SEQUENCE_TITLES[self.primary]
+        reference = SEQUENCE_TITLES[self.reference or self.primary]
         return [
             f"{SEQUENCE_TITLES[name]} was registered to {reference}: it moved "
             f"{move.distance:.1f} mm and turned {move.degrees:.1f}°."

@@ -65,6 +65,11 @@ class Pair:
     """A prediction and its truth on one grid, each with the convention that it is read in."""
 
     def __init__(self, prediction: LabelMap, truth: LabelMap) -> None:
+        sources = (prediction.grid.source, truth.grid.source)
+        if len({each.patient for each in sources if each and each.patient}) > 1:
+            raise InputError(
+                f"By their headers, {prediction.name} and {truth.name} are of different patients."
+            )
         if math.prod(truth.grid.shape) < math.prod(prediction.grid.shape):
             truth = truth.placed_on(prediction.grid, prediction.name)
         else:
@@ -74,7 +79,12 @@ class Pair:
         self.true = truth.convention(wanted)
         self.predicted = _also_like(prediction, self.true).convention(wanted)
         self.prediction, self.truth = prediction, truth
-        self.regions = self.predicted.shared_regions(self.true)
+        self.regions = self.predicted.regions_scored_by(self.true)
+        if not self.regions:
+            raise InputError(
+                f"{prediction.name} has {' and '.join(self.predicted.regions)}, and {truth.name} "
+                f"has {' and '.join(self.true.regions)}, so no region can be scored."
+            )
         self.basis = Basis(truth.name, self.true.name, self.predicted.name, truth.challenge)
 
     def masks(self, region: str, cropped: bool = False) -> tuple[Mask, Mask]:

@@ -15,7 +15,7 @@ from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.io.discovery.layouts import is_label_folder
 from fuzzyseg.io.images import open_image
 from fuzzyseg.io.label_files import is_unedited_result, read_labels
-from fuzzyseg.pipeline.align import onto_scan
+from fuzzyseg.pipeline.align import onto_scan, with_reference
 from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.pipeline.source import Source
 from fuzzyseg.plugin.cases import OpenCase
@@ -31,7 +31,9 @@ class Opened:
     notes: list[str] = field(default_factory=list)
 
 
-def open_path(path: Path, register: bool = True, hosts: Sequence[OpenCase] = ()) -> Opened:
+def open_path(
+    path: Path, register: bool = True, hosts: Sequence[OpenCase] = (), reference: str = ""
+) -> Opened:
     """A file of labels joins one of the `hosts`, the cases that are open, if it fits."""
     path = path.absolute()
     if formats.unwrapped(path).is_file():
@@ -43,7 +45,7 @@ def open_path(path: Path, register: bool = True, hosts: Sequence[OpenCase] = ())
     cases = find_cases(path)
     if len(cases) == 1:
         try:
-            return open_case(cases[0], read_scan(cases[0], register=register))
+            return read_case(cases[0], register, reference)
         except IsLabels:  # another tool's prediction is often named only after its case
             if path.is_dir():
                 raise
@@ -55,6 +57,12 @@ def open_path(path: Path, register: bool = True, hosts: Sequence[OpenCase] = ())
             cases,
         )
     return _pictures(cases)
+
+
+def read_case(case: Case, register: bool, reference: str) -> Opened:
+    """On the grid of the `reference` sequence, if the case has it."""
+    scan = read_scan(case, register=register)
+    return open_case(case, with_reference(scan, reference) if reference in scan.sequences else scan)
 
 
 def open_case(case: Case, scan: Scan, convention: Convention | None = None) -> Opened:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from fuzzyseg.io import formats
+from fuzzyseg.io import archives, formats
 
 if TYPE_CHECKING:
     from fuzzyseg.core.phantom import Variant
@@ -17,6 +17,8 @@ _NO_LAYERS: list[Any] = [(None,)]  # napari's sign that a reader succeeded, and 
 
 def get_reader(path: Paths) -> "Callable[[Paths], list[LayerData]] | None":
     def is_ours(each: Path) -> bool:
+        if archives.is_archive(each):
+            return True
         inside = each.rglob("*") if each.is_dir() and each.suffix != ".zarr" else [each]
         return any(
             formats.is_volume(f) or formats.is_picture(f) or formats.is_dicom(f) for f in inside
@@ -33,8 +35,9 @@ def read(path: Paths) -> "list[LayerData]":
 
     workspace = _current_workspace()
     register, hosts = (workspace.register, workspace.cases()) if workspace else (True, [])
+    reference = workspace.reference if workspace else ""
     try:
-        opened = [open_path(each, register, hosts) for each in _listed(path)]
+        opened = [open_path(each, register, hosts, reference) for each in _listed(path)]
     except CaseInDoubt as doubt:
         if workspace is None:
             raise

@@ -52,7 +52,7 @@ class Workspace(QObject):
         self._viewer = weakref.ref(viewer)
         self.method = DEFAULT_METHOD
         self.fitted: set[tuple[str, object]] = set()  # (case key, settings tuned on that case)
-        self.register = True
+        self.register, self.reference = True, ""  # for the next case that is opened
         self.has_panel = False
         self._truths: weakref.WeakValueDictionary[str, Any] = weakref.WeakValueDictionary()
         self._recipes: dict[str, Recipe] = {}

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.io.images import mark_of
+from fuzzyseg.io.saving import WouldReplace
 from fuzzyseg.plugin.saving import grid_in, prepare_saving
 
 
@@ -15,7 +15,8 @@ def write(path: str, data: Any, meta: dict[str, Any]) -> list[str]:
 
         return [str(napari_write_labels(path, data, meta))]
     try:
-        # napari's dialog asks before it replaces a file, but a program's call does not.
-        return [str(prepare_saving(Path(path), data, meta, force=bool(mark_of(Path(path))))())]
+        return [str(prepare_saving(Path(path), data, meta)())]
+    except WouldReplace as error:  # a program's call has asked no one, and looks like the dialog's
+        raise OSError(f"{error} Choose another name, or use the panel's Save.") from None
     except InputError as error:  # napari would take a ValueError to mean "no such writer"
         raise OSError(str(error)) from None

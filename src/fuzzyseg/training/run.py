@@ -1,5 +1,6 @@
 """From labelled cases to a model file, and how that model does on patients it did not see."""
 
+import glob
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -44,6 +45,7 @@ class Plan:
     terms: str = ""  # of use, for a model made from scratch; any other keeps those of its start
     networks: tuple[str, ...] = ()  # just these, each for all the steps; else all that can learn
     rate: float | None = None  # as a share of the learning rate from scratch
+    force: bool = False  # whether a model that is already there may be replaced
 
 
 @dataclass(frozen=True)
@@ -87,8 +89,9 @@ def train(cases: Sequence[Loader], output: Path, plan: Plan) -> Outcome:
     start = Recipe.of(model=plan.start) if plan.start else None
     start_model = start.settings.load_model() if start else None  # type: ignore[attr-defined]
     tested = output.with_suffix(".tested.onnx") if plan.final_steps and plan.set_aside else output
-    for path in (output, tested):
-        _check_output(path, start_model)
+    is_resumed = any(output.parent.glob(f"{glob.escape(output.name)}.*.checkpoint"))
+    _check_output(output, start_model, plan.force)
+    _check_output(tested, start_model, plan.force or is_resumed)
     torch.set_num_threads(thread_count())
     networks = _starting_networks(start_model, plan)
     source = start_model or shipped_model()  # of brain masks, and of networks that are not trained
@@ -184,7 +187,7 @@ def _read_examples(
     return examples, names, aside
 
 
-def _check_output(output: Path, start: Model | None) -> None:
+def _check_output(output: Path, start: Model | None, force: bool) -> None:
     if output.suffix.lower() != ".onnx":
         raise InputError(f"A model is saved as .onnx, not as {output.name}.")
     check_folder_writable(output)
@@ -195,6 +198,8 @@ def _check_output(output: Path, start: Model | None) -> None:
             raise InputError(f"{output} exists and is not a model; choose another name.") from None
         if start and existing.digest == start.digest:
             raise InputError(f"{output} is the model to start from; choose another name.")
+        if not force:
+            raise InputError(f"{output} holds a model; choose another name, or add --force.")
 
 
 def _mean_dice(cases: Sequence[Loader], recipe: Recipe, stage: str) -> dict[str, float]:

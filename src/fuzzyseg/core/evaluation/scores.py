@@ -70,7 +70,7 @@ def score_labels(
         row[f"truth_{unit}"] = int(np.count_nonzero(own)) * voxel_size
         return {name: row[name] for name in SCORE_TITLES if name in row}
 
-    regions = prediction_convention.shared_regions(truth_convention)
+    regions = prediction_convention.regions_scored_by(truth_convention)
     return dict(zip(regions, in_parallel(score, regions), strict=True))
 
 

@@ -38,7 +38,9 @@ class StandardBrain:
             image, shown = layout.images[name], mask
             if name in layout.shown:
                 shown = mask & resize_mask(layout.shown[name], shape)
-            if image.shape != shape:
+            if name in layout.sharper:
+                image = layout.sharper[name](shape)
+            elif image.shape != shape:
                 if not layout.has_skull:  # the background, whatever its value, blurs in as dark
                     image = np.where(
                         brain, image, quantiles(image[brain], (0.001,)).astype(image.dtype)

@@ -31,6 +31,7 @@ class Layout:
         self.brain = self.laid_out(prepared.brain)
         self.shown = {name: self.laid_out(mask) for name, mask in prepared.shown.items()}
         self.has_skull = prepared.has_skull
+        self.sharper = {} if self.is_slab else prepared.sharper
         self.has_both_sides = not self._margins[self._axes[2]]
 
     def laid_out(self, array: Array) -> Array:

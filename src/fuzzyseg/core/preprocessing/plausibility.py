@@ -32,7 +32,7 @@ def voxel_flag(spacing: Spacing) -> str:
 
 def brain_flags(brain: Mask, spacing: Spacing | None, sequence: str) -> list[str]:
     """`brain` is cropped to its own box, and `sequence` is the title of the one it came from."""
-    if _is_cut_off(brain):
+    if is_cut_off(brain):
         return [f"{sequence} covers only part of the brain, so some of the tumour may be missing."]
     if spacing is None:
         return []
@@ -64,7 +64,7 @@ def is_featureless(image: Array, brain: Mask, spacing: Spacing) -> bool:
     return bool(variance < _FLAT or shared < _LEAST_PATTERN * variance)
 
 
-def _is_cut_off(brain: Mask) -> bool:
+def is_cut_off(brain: Mask) -> bool:
     for axis in range(brain.ndim):
         slices = np.moveaxis(brain, axis, 0)
         middle = max(map(np.count_nonzero, slices[:: max(len(slices) // 8, 1)]))

@@ -1,6 +1,7 @@
 """The masked, cropped and preprocessed arrays that a method works on."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -25,6 +26,8 @@ class Prepared:
     flags: tuple[str, ...]  # doubts about the scan, whatever the method
     shown: dict[str, Mask]  # where a sequence has data, if it lacks some of the brain
     has_skull: bool
+    # For a sequence with finer voxels of its own: the crop, sampled from those in any shape.
+    sharper: Mapping[str, Callable[[tuple[int, ...]], Array]] = field(default_factory=dict)
 
     def uncrop(self, part: Array) -> Array:
         """Put an array shaped like `brain` back on the scan's grid."""

@@ -1,5 +1,6 @@
 """What one DICOM file says of its frames, whether it is classic or enhanced."""
 
+import hashlib
 import struct
 import warnings
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ _DAMAGE = (
     *(InvalidDicomError, BytesLengthException, struct.error, EOFError, OSError),
     *(ValueError, TypeError, KeyError, IndexError, AttributeError, RuntimeError),
 )
+_NO_PIXELS = (pydicom.uid.RawDataStorage, pydicom.uid.MRSpectroscopyStorage)
 # Where an enhanced file keeps what a classic one has at its top level.
 _GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",
@@ -40,6 +42,7 @@ _GROUPS = {
     "FrameType": "MRImageFrameTypeSequence",
     "ComplexImageComponent": "MRImageFrameTypeSequence",
     "AcquisitionContrast": "MRImageFrameTypeSequence",
+    "ContrastBolusAgentAdministered": "ContrastBolusUsageSequence",
     "ReferencedSegmentNumber": "SegmentIdentificationSequence",
 }
 _LISTED = [
@@ -49,7 +52,14 @@ _LISTED = [
         *("Modality", "SeriesNumber", "SeriesDescription", "ProtocolName", "ImageType", "Rows"),
         *("Columns", "NumberOfFrames", "SamplesPerPixel", "EchoTime", "ScanningSequence"),
         *("EchoPulseSequence", "EchoPlanarPulseSequence", "ContrastBolusAgent", "SeriesTime"),
-        "SeriesDate",
+        *(
+            "SeriesDate",
+            "SOPClassUID",
+            "AngioFlag",
+            "ContrastBolusVolume",
+            "ContrastBolusTotalDose",
+        ),
+        *("ContrastBolusIngredient", "ContrastBolusStartTime"),
         *("ContrastBolusAgentSequence", "SegmentSequence", "SharedFunctionalGroupsSequence"),
         *("PerFrameFunctionalGroupsSequence", *_GROUPS),
     )
@@ -87,6 +97,17 @@ class Frame:
         return {str(word).upper() for words in listed for word in words}
 
     @property
+    def patient(self) -> tuple[str, str]:
+        """The number and the name, less the padding that DICOM allows a name."""
+        return str(self.get("PatientID", "")), str(self.get("PatientName", "")).rstrip("^= ")
+
+    @property
+    def patient_digest(self) -> str:
+        """Tells two patients apart, and names neither. Empty if the header is silent."""
+        known = self.patient[0] or self.patient[1]
+        return known and hashlib.sha256(known.encode()).hexdigest()
+
+    @property
     def shape(self) -> tuple[int, int]:
         return int(self.header.Rows), int(self.header.Columns)
 
@@ -97,7 +118,8 @@ def read_frames(path: Path, whole: bool = False) -> list[Frame]:
         # A whole file's pixels stay on disk until they are asked for.
         options = {"defer_size": 4096} if whole else {"specific_tags": _LISTED}
         header = pydicom.dcmread(path, force=True, stop_before_pixels=not whole, **options)
-        if not (header.get("Rows") and header.get("Columns")):
+        is_raw = header.get("SOPClassUID") in _NO_PIXELS  # which may still give a size
+        if is_raw or not (header.get("Rows") and header.get("Columns")):
             return []
         if "TransferSyntaxUID" not in header.file_meta:
             is_implicit = header.original_encoding[0]

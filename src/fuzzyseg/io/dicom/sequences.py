@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from fuzzyseg.core.conventions import tissue_named
+from fuzzyseg.core.label_names import may_be_tumor
 from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io import names
 from fuzzyseg.io.candidates import Candidate
+from fuzzyseg.io.dicom.contrast import contrast_of
 from fuzzyseg.io.dicom.headers import reading
+from fuzzyseg.io.dicom.preference import ranked
 from fuzzyseg.io.dicom.segmentation import segment_name
 from fuzzyseg.io.dicom.series import Series
 from fuzzyseg.io.names import TRUTH
@@ -26,11 +28,11 @@ _OTHER_KINDS = {
     "weighted for susceptibility": r"swi|swan|swip|t2.?star|t2\*|hemo|mip|minip",
     "an angiogram": r"tof|mra|mrv|angio\w*",
     "a computed map": r"sub(tract\w*)?|map|projection image",
+    "a field map": r"b[01]|field.?map\w*|shim\w*",
     "another contrast": r"ciss|fiesta|stir|dir|pd.?w?(?!.*t2)",
 }
-_REFORMAT = re.compile(r"reformat|rfmt|recon|mpr_?(ax|cor|sag|tra)\w*$", re.IGNORECASE)
-_UNNAMED_SEGMENT = re.compile(r"(segment(ation)?|label|roi|mask)[\W_]*\d*\b", re.IGNORECASE)
-_NO_AGENT = {"", "NO", "NONE", "N", "0", "N/A"}
+# Words that may only say what a plain spin echo was scanned along with, as in "T1 post perfusion".
+_BESIDE = re.compile(r"perf\w*|dsc|dce|pd.?w?", re.IGNORECASE)
 
 
 def recognized(study: Sequence[Series]) -> list[Candidate]:
@@ -44,11 +46,19 @@ def recognized(study: Sequence[Series]) -> list[Candidate]:
     for index in usable:
         if candidates[index].content == UNKNOWN_SEQUENCE and len(usable) > 1:
             candidates[index] = replace(candidates[index], content=None)
-    for index, (contrast, why) in _contrast([study[at] for at in usable], usable).items():
+    for index, contrast in zip(usable, contrast_of([study[at] for at in usable]), strict=True):
         if (each := candidates[index]).content == "t1":
-            content = "t1" if contrast is False else "t1ce"
-            each = replace(each, doubt=why) if contrast is None else each
-            candidates[index] = replace(each, content=content, why=f"{each.why}, {why}")
+            candidates[index] = replace(
+                each,
+                content="t1ce" if contrast.was_given else "t1",
+                why=f"{each.why}, {contrast.why}",
+                doubt=contrast.why if contrast.was_given and not contrast.is_stated else None,
+                contrast_is_open=not contrast.is_stated,
+            )
+    used = [index for index in usable if candidates[index].content]
+    best_first = ranked([study[at] for at in used], [candidates[at] for at in used])
+    for index, each in zip(used, best_first, strict=True):
+        candidates[index] = each
     return candidates
 
 
@@ -59,7 +69,7 @@ def _candidate(series: Series) -> Candidate:
         if kinds == {"AUTOMATIC"}:
             return Candidate(source, None, "It is a segmentation that an algorithm made.")
         titles = [segment_name(each) for each in first.get("SegmentSequence", [])]
-        if not any(_is_tumor(each) for each in titles):
+        if not any(map(may_be_tumor, titles)):
             return Candidate(source, None, "None of its segments is named as a tumour.")
         return Candidate(source, TRUTH, "a DICOM segmentation")
     if other := _other_kind(series):
@@ -74,14 +84,7 @@ def _candidate(series: Series) -> Candidate:
     why = "by its acquisition" if measured else "by its description"
     if not (measured or described):
         return Candidate(source, UNKNOWN_SEQUENCE, "Nothing says which sequence it is.")
-    is_reformat = first.words("ImageType") & {"DERIVED", "MPR", "REFORMATTED"}
-    rank = int(bool(is_reformat or _REFORMAT.search(series.description)))
-    return Candidate(source, measured or described, why, rank)
-
-
-def _is_tumor(segment: str) -> bool:
-    """An editor's default name counts, and an organ's does not."""
-    return bool(tissue_named(segment) or _UNNAMED_SEGMENT.match(segment))
+    return Candidate(source, measured or described, why)
 
 
 def _other_kind(series: Series) -> str | None:
@@ -93,7 +96,13 @@ def _other_kind(series: Series) -> str | None:
         return "a localiser"
     if types & {"P", "PHASE", "I", "IMAGINARY"} and not types & {"M", "MAGNITUDE"}:
         return "a phase image"
-    text = " ".join([series.description, *sorted(types)])
+    if first.get("AngioFlag") == "Y":
+        return "an angiogram"
+    description, weighting = series.description, _weighting(series)
+    is_spin_echo = bool(first.words("ScanningSequence", "EchoPulseSequence") & {"SE", "SPIN"})
+    if is_spin_echo and weighting and weighting in description.casefold():
+        description = _BESIDE.sub("", description)
+    text = " ".join([description, *sorted(types)])
     for kind, words in _OTHER_KINDS.items():
         if re.search(rf"(?<![^\W_])({words})(?![^\W_])", text, re.IGNORECASE):
             return kind
@@ -132,45 +141,3 @@ def _weighting(series: Series) -> str | None:
             return "t1"
         return "weighted for proton density" if echo >= _SHORT_GRADIENT_ECHO / 2 else "t1"
     return None
-
-
-def _contrast(
-    usable: Sequence[Series], indices: Sequence[int]
-) -> dict[int, tuple[bool | None, str]]:
-    """For each series, whether it was scanned after the injection, and how we know.
-
-    None where the headers can be read either way.
-    """
-    tagged = [_has_agent(series) for series in usable]
-    said = [names.contrast_in(series.description.replace("/", "")) for series in usable]
-    if len(usable) > 1 and all(tagged):  # some scanners put the agent on the whole study
-        if all(word is None for word in said):
-            return dict.fromkeys(indices, (None, "every series is tagged with a contrast agent"))
-        tagged = [False] * len(usable)
-    times = [_time_of(series) for series in usable]
-    order = times if len(set(times) - {""}) == len(times) else [f"{n:04}" for n in indices]
-    marked = [tag if word is None else word for tag, word in zip(tagged, said, strict=True)]
-    injection = min((when for when, mark in zip(order, marked, strict=True) if mark), default=None)
-    found: dict[int, tuple[bool | None, str]] = {}
-    for index, word, tag, when in zip(indices, said, tagged, order, strict=True):
-        if word is not None:
-            found[index] = word, f"described as {'after' if word else 'before'} contrast"
-        elif tag:
-            found[index] = True, "tagged with a contrast agent"
-        elif injection is not None and when > injection:
-            found[index] = True, "scanned after a series with contrast"
-        else:
-            found[index] = False, "with no sign of contrast"
-    return found
-
-
-def _time_of(series: Series) -> str:
-    first = series.frames[0]
-    return f"{first.get('SeriesDate', '')}{time}" if (time := first.get("SeriesTime")) else ""
-
-
-def _has_agent(series: Series) -> bool:
-    first = series.frames[0]
-    agent = str(first.get("ContrastBolusAgent", "")).strip().upper()
-    named = agent not in _NO_AGENT and names.contrast_in(agent) is not False
-    return named or bool(first.get("ContrastBolusAgentSequence"))

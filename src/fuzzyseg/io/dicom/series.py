@@ -1,6 +1,5 @@
 """Grouping DICOM files into series by their headers, and reading one."""
 
-import hashlib
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -10,12 +9,13 @@ from os.path import commonpath
 from pathlib import Path
 
 import numpy as np
-from pydicom.pixels.utils import pixel_array
 
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import checkpoint
+from fuzzyseg.core.words import counted
 from fuzzyseg.io.dicom.headers import Frame, read_frames, reading
+from fuzzyseg.io.dicom.pixels import pixels_of
 from fuzzyseg.io.dicom.stack import stacked
 from fuzzyseg.io.volume import Volume
 from fuzzyseg.pipeline.grid import Grid
@@ -24,6 +24,8 @@ from fuzzyseg.pipeline.source import Source
 
 _PARALLEL = 2e-3  # the difference in a direction cosine that rounding can cause
 _NOT_MAGNITUDE = {"P", "PHASE", "R", "REAL", "I", "IMAGINARY"}
+Key = tuple[object, ...]
+"""What the frames of one series and echo share."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,8 +38,7 @@ class Series:
 
     @property
     def patient(self) -> tuple[str, str]:
-        first = self.frames[0]
-        return str(first.get("PatientID", "")), str(first.get("PatientName", ""))
+        return self.frames[0].patient
 
     @property
     def study(self) -> tuple[str, ...]:
@@ -62,13 +63,12 @@ class Series:
             return Source(self.frames[0].path, title=title)
         frames = tuple((frame.path, frame.index) for frame in self.frames)
         folder = Path(commonpath({path.parent for path, _ in frames}))
-        patient = hashlib.sha256((self.patient[0] or self.patient[1]).encode()).hexdigest()
-        return Source(folder, self.number, frames, title, patient)
+        return Source(folder, self.number, frames, title, self.frames[0].patient_digest)
 
 
 def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
     """List the series by number, from headers alone, and say why other files were left out."""
-    echoes: dict[tuple[object, ...], dict[object, Frame]] = defaultdict(dict)
+    echoes: dict[Key, dict[object, Frame]] = defaultdict(dict)
     left_out = {}
     for path in files:
         checkpoint()
@@ -83,7 +83,7 @@ def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
                 left_out[path] = "It is a DICOM file with no image."
         except InputError as error:
             left_out[path] = str(error)
-    ordered = {key: list(echoes[key].values()) for key in sorted(echoes)}
+    ordered = _rejoined({key: list(echoes[key].values()) for key in sorted(echoes)})
     # A number names one series among all the studies that share a folder.
     heaps = people([(key[0], frames[0].path.parent) for key, frames in ordered.items()])
     numbers = [(heap, key[1]) for heap, key in zip(heaps, ordered, strict=True)]
@@ -101,6 +101,10 @@ def open_series(source: Source) -> Volume:
     with reading(frames[0].path):
         storage, slices = stacked(frames, source.name)
     grid = Grid.upright(storage, source=source)
+    lost = sorted(set(range(storage.shape[2])) - set(slices))
+    flag = (
+        f"{source.name} lacks {counted(len(lost), 'slice')}, filled in from those on either side."
+    )
 
     def read() -> list[Array]:
         stack = np.empty(storage.shape[::-1], np.float32)
@@ -112,39 +116,44 @@ def open_series(source: Source) -> Volume:
                 for frame, index in placed:
                     slope = frame.number("RescaleSlope", default=1.0)
                     stack[index] = pixels[frame.index] * slope + frame.number("RescaleIntercept")
+        for index in lost:
+            stack[index] = (stack[index - 1] + stack[index + 1]) / 2
         if frames[0].get("PhotometricInterpretation") == "MONOCHROME1":  # white is lowest
             stack = stack.max() - stack
         return [np.ascontiguousarray(grid.to_memory(stack.T))]
 
-    return Volume(grid, 1, read)
+    return Volume(grid, 1, read, flags=(flag,) * bool(lost))
 
 
 def frames_of(source: Source) -> list[Frame]:
     """Read a series' frames with their whole headers."""
     files = {path: read_frames(path, whole=True) for path in source.files}
-    try:
-        return [files[path][index] for path, index in source.frames]
-    except IndexError:
-        raise InputError(f"The files of {source.name} have changed since it was listed.") from None
+    for path, index in source.frames:
+        if index >= len(files[path]):
+            raise InputError(f"The DICOM file {path.name} is damaged or truncated.")
+    return [files[path][index] for path, index in source.frames]
 
 
-def pixels_of(frame: Frame) -> Array:
-    """All the frames of a frame's file, as stored."""
-    return pixel_array(frame.header).reshape(-1, *frame.shape)
-
-
-def _echo_of(frame: Frame) -> tuple[object, ...]:
+def _echo_of(frame: Frame) -> Key:
     """The study and the series number come first, since a user chooses by those."""
-    study = (str(frame.get(each, "")) for each in ("PatientID", "PatientName", "StudyInstanceUID"))
     is_segmentation = frame.get("Modality") == "SEG"
     kinds = frame.words("ImageType", "FrameType", "ComplexImageComponent")
     return (
-        tuple(study),
+        (*frame.patient, str(frame.get("StudyInstanceUID", ""))),
         int(frame.number("SeriesNumber")),
         str(frame.get("SOPInstanceUID" if is_segmentation else "SeriesInstanceUID", "")),
         bool(kinds & _NOT_MAGNITUDE) and not kinds & {"M", "MAGNITUDE"},
         round(frame.number("EffectiveEchoTime", "EchoTime")),
     )
+
+
+def _rejoined(echoes: dict[Key, list[Frame]]) -> dict[Key, list[Frame]]:
+    """Some anonymisers give every slice a series UID of its own."""
+    joined: dict[Key, list[Frame]] = {}
+    for key, frames in echoes.items():
+        is_lone = len(frames) == 1 and frames[0].get("Modality") != "SEG"
+        joined.setdefault((*key[:2], "", *key[3:]) if is_lone else key, []).extend(frames)
+    return joined
 
 
 def _largest_plane(frames: list[Frame]) -> list[Frame]:

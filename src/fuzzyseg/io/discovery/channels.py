@@ -23,7 +23,8 @@ _UNEXPLAINED = "{} is a numbered channel, and no dataset.json says which sequenc
 
 def folder_of_channels(folder: Path, tree: Tree) -> dict[Path, list[Item]]:
     """The items of those files in a folder that are channels, or stacks of them."""
-    volumes = [file for file in tree.files[folder] if formats.is_volume(file)]
+    # A picture is a channel only in nnU-Net's own folders, since many are merely numbered.
+    volumes = [f for f in tree.files[folder] if formats.is_volume(f) or _is_numbered_in_split(f)]
     if not volumes or is_label_folder(folder):
         return {}
     try:
@@ -38,6 +39,10 @@ def folder_of_channels(folder: Path, tree: Tree) -> dict[Path, list[Item]]:
         if file not in items and names.parse(formats.stem(file)).content is None:
             items[file] = list(_stack(file, dataset))
     return {file: own for file, own in items.items() if own}
+
+
+def _is_numbered_in_split(file: Path) -> bool:
+    return datasets.is_split(file.parent) and bool(CHANNEL.fullmatch(formats.stem(file)))
 
 
 def _are_channels(

@@ -42,6 +42,9 @@ def named(path: Path, name: names.Name, place: Path | None = None) -> Item:
         name.rank,
         name.doubt,
         drawn_on=name.drawn_on,
+        contrast_is_open=content == "t1"
+        and not name.doubt
+        and names.leaves_contrast_open(path.name),
     )
     return Item(
         candidate, place or path.parent, name.case, name.owner, name.numbers, name.from_scanner

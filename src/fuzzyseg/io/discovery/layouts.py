@@ -3,14 +3,17 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from fuzzyseg.core.conventions import BRATS2015
+from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, formats, names
 from fuzzyseg.io.candidates import Candidate
 from fuzzyseg.io.discovery.item import Item, left_out, named, of_case
+from fuzzyseg.io.json_files import read_json
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.pipeline.source import Source
 
@@ -86,7 +89,7 @@ def collection(path: Path, _: Tree) -> list[Item] | None:
         place = next(kinds, path).parent
     facts = {"patient": known.patient, "visit": known.visit}
     item = of_case(candidate, place, known.case, known.collection.title, **facts)
-    return [replace(item, convention=known.collection.conventions[0])]
+    return [replace(item, convention=challenges.in_year_of(path, known.collection).conventions[0])]
 
 
 def lumiere(path: Path, _: Tree) -> list[Item] | None:
@@ -153,14 +156,31 @@ def _bids_candidate(path: Path, entities: dict[str, str], suffix: str, derived: 
     content = names.parse(suffix).content
     if content not in SEQUENCE_TITLES or entities.get("part", "mag") != "mag":
         return Candidate(source, None, name.why or f"Its suffix, {suffix}, is not one that we use.")
-    agent = entities.get("ce", "no").casefold()
-    has_agent = not agent.startswith(("no", "pre")) or names.contrast_in(entities.get("acq", ""))
+    has_agent = _bids_contrast(path, entities) if content == "t1" else False
     # Repeats of one acquisition are alike, and the last is the one that the operator was content
     # with. A derived copy counts only where the raw scan is absent.
     run = int(entities["run"]) if entities.get("run", "").isdecimal() else 0
     why = f"BIDS {suffix}" + ", the last run" * bool(run)
     content = "t1ce" if content == "t1" and has_agent else content
-    return Candidate(source, content, why, rank=1000 * derived - run)
+    return Candidate(
+        source, content, why, rank=1000 * derived - run, contrast_is_open=has_agent is None
+    )
+
+
+def _bids_contrast(path: Path, entities: dict[str, str]) -> bool | None:
+    """By the name, or else by the sidecar. None if neither tells."""
+    if agent := entities.get("ce", "").casefold():
+        return names.contrast_in(agent) is not False and not agent.startswith(("no", "pre", "un"))
+    if (said := names.contrast_in(entities.get("acq", ""))) is not None:
+        return said
+    sidecar = path.with_name(f"{formats.stem(path)}.json")
+    with suppress(InputError, AttributeError):  # a broken sidecar says nothing
+        facts = read_json(sidecar) if sidecar.is_file() else {}
+        agent = str(facts.get("ContrastBolusIngredient") or facts.get("ContrastBolusAgent") or "")
+        if agent.upper() not in ("", "NONE", "UNKNOWN"):
+            return names.contrast_in(agent) is not False
+        return names.contrast_in(str(facts.get("SeriesDescription", "")))
+    return None
 
 
 def monai_label(path: Path, tree: Tree) -> list[Item] | None:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
-from fuzzyseg.io import formats, names
+from fuzzyseg.io import archives, formats, names
 from fuzzyseg.io.candidates import STATED, Candidate, Case, CaseInDoubt
 from fuzzyseg.io.case_table import CaseTable, is_table, read_case_table, source_named
+from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.discovery import layouts
 from fuzzyseg.io.discovery.channels import CHANNEL, folder_of_channels
 from fuzzyseg.io.discovery.grouping import cases_in
@@ -46,6 +47,12 @@ def find_cases(root: Path, skip: Iterable[Path] = (), channels: Sequence[str] = 
     root = Path(os.path.abspath(root))  # noqa: PTH100 - resolving links would lose their names
     if not root.exists():
         raise InputError(f"{root} does not exist.")
+    if archives.is_archive(root):
+        root = archives.unpacked(root)
+    elif (
+        root.name.upper() == "DICOMDIR" and root.is_file()
+    ):  # the index of the folder that it is in
+        root = root.parent
     if is_table(root):
         table = read_case_table(root)
     elif formats.unwrapped(root).is_file():
@@ -79,7 +86,7 @@ def find_case(
         case = cases[0]
     if stated:
         case = case.stating({name: _source(str(text), case, path) for name, text in stated.items()})
-    if case.question:
+    if (case := with_contrast_judged(case)).question:
         raise CaseInDoubt(f"{case.question} {_HOW_TO_STATE}", [case])
     return case if case.case_id else _named_after_primary(case)
 
@@ -211,8 +218,11 @@ def _with_dicom(
     converted = {place for place, case in found if _names_its_sequences(case)}
     files = []
     for file in listing.others:
-        if formats.is_dicom(file):
-            if converted.isdisjoint(file.parents) and "sourcedata" not in file.parts:
+        if archives.is_archive(file):
+            left_out[file] = "It is an archive; unpack it, or give it on its own."
+        elif formats.is_dicom(file):
+            is_source = converted and "sourcedata" in file.relative_to(root).parts  # of BIDS
+            if converted.isdisjoint(file.parents) and not is_source:
                 files.append(file)
             else:
                 left_out[file.parent] = "Its DICOM files lie beside volumes, which are used."

@@ -1,15 +1,15 @@
 """Turning registration off, seeing how the sequences lie on each other, and saving them."""
 
-from qtpy.QtWidgets import QHBoxLayout, QWidget
+from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from fuzzyseg.core.progress import report
-from fuzzyseg.core.sequences import SEQUENCE_TITLES
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, SEQUENCES
 from fuzzyseg.io.saving import write_sequences
 from fuzzyseg.pipeline.align import aligned
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.layers import LayerData
 from fuzzyseg.plugin.widgets.page import Section
-from fuzzyseg.plugin.widgets.parts import checkbox, labelled
+from fuzzyseg.plugin.widgets.parts import Choice, checkbox, labelled
 
 
 class AlignmentRow(QWidget):
@@ -24,9 +24,20 @@ class AlignmentRow(QWidget):
         self.edges = checkbox("Edges", "Lay the first sequence's edges over the one on show.")
         self.edges.clicked.connect(page.guarded(self._show_edges))
         self.save_button = page.starter("Save", "Write the aligned sequences.", self._save)
-        layout = QHBoxLayout(self)
+        self.reference = Choice(
+            "For the next case that is opened: the sequence on whose voxels labels are shown, "
+            "measured and saved.",
+            {"The first sequence": "", **{SEQUENCE_TITLES[name]: name for name in SEQUENCES}},
+        )
+        self.reference.select(self._workspace.reference)
+        self.reference.activated.connect(
+            lambda: setattr(self._workspace, "reference", self.reference.value)
+        )
+        layout = QVBoxLayout(self)
+        layout.setSpacing(4)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(labelled("Alignment", self.register, self.edges, self.save_button))
+        layout.addWidget(labelled("Voxels of", self.reference))
         self._workspace.changed.connect(self.refresh)
 
     def refresh(self) -> None:

@@ -12,13 +12,12 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import report
 from fuzzyseg.io import formats
 from fuzzyseg.io.candidates import Case, CaseInDoubt
-from fuzzyseg.io.cases import read_scan
 from fuzzyseg.io.sample import phantom
 from fuzzyseg.io.saving import WouldReplace
 from fuzzyseg.plugin import display
 from fuzzyseg.plugin.cases import is_truth
 from fuzzyseg.plugin.layers import LayerData, scan_layers
-from fuzzyseg.plugin.opening import Opened, open_case, open_path
+from fuzzyseg.plugin.opening import Opened, open_path, read_case
 from fuzzyseg.plugin.saving import ask_for_saving
 from fuzzyseg.plugin.tags import document_of
 from fuzzyseg.plugin.views import frame_case
@@ -27,7 +26,7 @@ from fuzzyseg.plugin.widgets.page import Section
 from fuzzyseg.plugin.widgets.parts import Choice, labelled, row
 from fuzzyseg.plugin.workspace import Workspace
 
-_SUFFIXES = formats.VOLUME_SUFFIXES + formats.PICTURE_SUFFIXES + formats.DICOM_SUFFIXES
+_SUFFIXES = formats.VOLUME_SUFFIXES + formats.PICTURE_SUFFIXES + formats.DICOM_SUFFIXES + (".zip",)
 _PATTERNS = " ".join(f"*{suffix}" for suffix in _SUFFIXES)
 _MOST_NOTES = 6
 
@@ -105,9 +104,10 @@ class FilesBar(Section):
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         register, hosts = self.workspace.register, self.workspace.cases()
+        reference = self.workspace.reference
 
         def read() -> Opened:
-            each = [open_path(path, register, hosts) for path in paths]
+            each = [open_path(path, register, hosts, reference) for path in paths]
             return Opened(
                 [layer for one in each for layer in one.layers],
                 [note for one in each for note in one.notes],
@@ -116,8 +116,8 @@ class FilesBar(Section):
         open_in_background(self, read)
 
     def open_case(self, case: Case) -> None:
-        register = self.workspace.register
-        open_in_background(self, lambda: open_case(case, read_scan(case, register=register)))
+        register, reference = self.workspace.register, self.workspace.reference
+        open_in_background(self, lambda: read_case(case, register, reference))
 
     def open_phantom(self) -> None:
         open_in_background(self, lambda: Opened(scan_layers(*phantom())))

@@ -27,12 +27,12 @@ class Prediction:
     looks: list[Array]  # the first region as each look saw it, as masks
 
 
-def find(model: Model, brain: StandardBrain) -> tuple[Array, dict[str, Array]]:
-    """The finder's input, and its log odds from each of two looks."""
+def find(model: Model, brain: StandardBrain) -> dict[str, Array]:
+    """The finder's log odds from each of two looks."""
     signature = model.signatures["finder"]
     channels = brain.coarse_channels(signature.step)
     looks = model.run("finder", channels, np.array([brain.has_skull]))
-    return channels, dict(zip(signature.gives, looks.swapaxes(0, 1), strict=True))
+    return dict(zip(signature.gives, looks.swapaxes(0, 1), strict=True))
 
 
 def predict(

@@ -17,7 +17,7 @@ from fuzzyseg.core.network.signature import shows_only_core
 from fuzzyseg.core.preprocessing.alignment import alignment_flags
 from fuzzyseg.core.preprocessing.layout import Layout
 from fuzzyseg.core.preprocessing.plausibility import NOT_A_HEAD, is_featureless
-from fuzzyseg.core.sequences import SEQUENCE_TITLES, SEQUENCES, UNKNOWN_SEQUENCE
+from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.finding import DOES_NOT_ENHANCE, ESTIMATED_CORE, Finding, sequence_notes
 from fuzzyseg.core.tumor.learned import review
@@ -52,13 +52,13 @@ class FirstLook:
             notes += sequence_notes(brain.images, brain.images)
         else:
             notes = sequence_notes(layout.images, brain.images)
-        channels, found = find(model, brain)
-        images = {name: channels[SEQUENCES.index(name)] for name in brain.images}
-        inside = resize_mask(brain.mask, channels.shape[1:])
-        steps = tuple(np.multiply(layout.brain.shape, layout.spacing) / inside.shape)
+        found = find(model, brain)
         if _is_featureless(layout):
             return cls(brain, found, notes, [NOT_A_HEAD])
-        flags = alignment_flags(images, inside, steps)
+        sparse = (slice(None, None, 2),) * 3
+        images = {name: np.ascontiguousarray(each[sparse]) for name, each in brain.images.items()}
+        steps = tuple(np.multiply(layout.brain.shape, layout.spacing) * 2 / brain.mask.shape)
+        flags = alignment_flags(images, brain.mask[sparse], steps)
         if not (is_unnamed or layout.is_slab):  # a few slices are too little to judge by
             flags += review.misnamed_flags({n: sequence_chances(model, brain, n) for n in images})
         return cls(brain, found, notes, flags)
@@ -104,6 +104,11 @@ def tumor_in_volume(
         return Finding.nothing(shape, regions, empty, flags)
 
     odds[regions[0]] = lesions.odds
+    if {"WT", "ET"} <= set(odds) and first.brain.shown["t1ce"][box][
+        lesions.labels > 0
+    ].mean() < 0.5:
+        odds = {"WT": lesions.odds}
+        notes.append("T1ce misses most of the tumour, so its core and enhancing part are unknown.")
     if "ET" in odds and "enhances" in prediction.found:
         enhances = resize(prediction.found["enhances"], fine.shape, box)
         odds["ET"] = np.where(_enhancing(lesions, enhances), odds["ET"], ABSENT)

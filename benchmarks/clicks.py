@@ -1,8 +1,7 @@
-"""The tables of docs/correction.md: python benchmarks/clicks.py TESTED.onnx [SECTION...]"""
+"""The tables of docs/correction.md: python benchmarks/clicks.py [SECTION...]"""
 
 import sys
 import time
-from pathlib import Path
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -93,10 +92,10 @@ def simulate(pipeline, recipe, truth):
 
 def starts(scan, truth):
     # The shipped model has learned from these cases, so its results would leave too little to mend.
-    pipeline, auto = Pipeline(scan), Recipe.of("auto", model="none")
-    recipes = {"`auto`": auto, "nothing": auto.with_choices(scan, from_nothing=True)}
+    pipeline, cascade = Pipeline(scan), Recipe.of("cascade")
+    recipes = {"`cascade`": cascade, "nothing": cascade.with_choices(scan, from_nothing=True)}
     if "flair" in scan.sequences:
-        recipes["`auto` on FLAIR alone"] = auto.replace(sequences=("flair",))
+        recipes["`cascade` on FLAIR alone"] = cascade.replace(sequences=("flair",))
         recipes["`fcm`"] = Recipe.of("fcm")
     return {title: simulate(pipeline, recipe, truth) for title, recipe in recipes.items()}
 
@@ -133,7 +132,7 @@ def pictures():
 
 
 def tissues():
-    recipe = Recipe.of(model=Path(sys.argv[1]))
+    recipe = Recipe.of()
     trials = in_parallel(lambda c: simulate_tissues(*read(c), recipe), cohorts.set_aside("gliomas"))
     scores = np.array([each.scores for each in trials])
     rows = [(n, *scores[:, n].mean(axis=0), scores[:, n, 0].min()) for n in (0, 1, 3, 5, 10)]
@@ -146,7 +145,7 @@ def gains():
         cases = [starts(*case) for case in source]
         rows += [(f"{kind}, from {title}", *cells(cases, title)) for title in cases[0]]
         rows.append(
-            (f"{kind} set aside, from `auto`", *cells(groups(cases)["Set aside"], "`auto`"))
+            (f"{kind} set aside, from `cascade`", *cells(groups(cases)["Set aside"], "`cascade`"))
         )
     publish("correction.md", "clicks", table(("Cases", *COLUMNS), rows))
 
@@ -175,5 +174,5 @@ def parts():
 
 if __name__ == "__main__":
     sections = {each.__name__: each for each in (tissues, gains, parts)}
-    for name in sys.argv[2:] or sections:
+    for name in sys.argv[1:] or sections:
         sections[name]()

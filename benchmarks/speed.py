@@ -37,6 +37,7 @@ import fuzzyseg
 from fuzzyseg import Recipe, Scan
 from fuzzyseg.core.optimization.genetic import Genetic
 from fuzzyseg.core.registration.placed import Placed
+from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.discovery import find_case
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.align import aligned
@@ -128,6 +129,21 @@ def auto():
         yield plain("Its memory", megabytes(allocated(work)))
 
 
+def peer():
+    """Needs torch and MONAI. Random weights take as long as trained ones."""
+    import torch
+    from monai.networks.nets import SegResNet
+
+    scan, _ = read(find_case(data("brats", CASE)))
+    # The architecture of MONAI's BraTS bundle, which sees a whole case in one window.
+    network = SegResNet(3, 16, 4, 3, blocks_down=(1, 2, 2, 4), blocks_up=(1, 1, 1)).eval()
+    with torch.inference_mode():
+        network(torch.zeros(1, 4, 32, 32, 32))
+        theirs = seconds(lambda: network(torch.rand(1, 4, 240, 240, 160)), 1, warm=False)
+    ours = seconds(lambda: fuzzyseg.segment(scan))
+    yield against("`auto`, against one pass of MONAI's SegResNet", ours, theirs)
+
+
 def shifted(truth):
     return replace(truth, labels=np.roll(truth.labels, 2, 0))
 
@@ -148,6 +164,14 @@ def exports():
         for number, name in enumerate(("flair", "t2", "t1", "t1ce"), 1):
             write_series(export, scan.sequences[name], grid, number, name)
         yield from command("`segment`, 620 DICOM files to DICOM-SEG", "segment", export, "-o", out)
+        silent = Path(folder, "silent")
+        for number, name in enumerate(("flair", "t1", "t1ce"), 1):
+            write_series(silent, scan.sequences[name], grid, number, name.removesuffix("ce"))
+        (case,) = fuzzyseg.find_cases(silent)
+        yield timed(
+            "Telling two T1 series apart by their voxels",
+            seconds(lambda: with_contrast_judged(case), 3),
+        )
         for number in range(5, 14):
             write_series(export, flair, grid, number, SeriesDescription="DWI")
         files = [each for each in export.rglob("*") if each.is_file()]
@@ -184,10 +208,10 @@ def commands():
         figure = process("figure", folder, *methods, "-o", Path(out, "figure.png"))[0]
         yield timed("`figure`, with `fcm` and `auto`", figure)
         time, memory = process("batch", data("brats"), "-o", Path(out, "command"))
-        yield timed("`batch`, 18 cases, for each with start-up and report", time / 18)
+        yield timed("`batch`, for each case, with start-up and report", time / len(brats_files()))
         yield plain("Peak memory of all its processes", megabytes(memory))
         time = seconds(lambda: fuzzyseg.batch(data("brats"), Path(out, "python")), 1, warm=False)
-        yield timed("The same in Python, on threads", time / 18)
+        yield timed("The same in Python, on threads", time / len(brats_files()))
 
 
 def viewer():
@@ -203,7 +227,7 @@ def review():
 
 
 def main():
-    sections = (core, methods, auto, exports, commands, viewer, review, kernels)
+    sections = (core, methods, auto, peer, exports, commands, viewer, review, kernels)
     by_name = {each.__name__: each for each in sections}
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}; {yardstick():.1f} s")
     for name in sys.argv[1:] or by_name:

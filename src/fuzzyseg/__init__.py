@@ -1,4 +1,4 @@
-"""Brain tumour segmentation in MRI by a small network and fuzzy clustering.
+"""Brain tumour segmentation in MRI by small networks, or by fuzzy clustering.
 
 Names load on first use, so that importing the package, and `fuzzyseg --help`, cost nothing.
 __init__.pyi lists them.

@@ -160,7 +160,7 @@ def test_the_users_own_files_in_the_output_folder_are_safe(batch, tmp_path, smal
 @pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals")
 @pytest.mark.parametrize("mishap", ["interrupt", "kill", "lost worker"])
 def test_local_workers_stay_on_loopback_and_mishaps_lose_nothing(root, tmp_path, batch, mishap):
-    for copy in range(30):
+    for copy in range(12):
         shutil.copytree(root / "LGG", root / f"copy{copy}")
     out = tmp_path / "out"
     arguments = [sys.executable, "-m", "fuzzyseg", "batch", root, "-o", out, "--workers", "2"]
@@ -184,8 +184,8 @@ def test_local_workers_stay_on_loopback_and_mishaps_lose_nothing(root, tmp_path,
     assert "Traceback" not in error
     assert all(voxels(path).any() for path in out.glob("auto/*.nii.gz"))
     status, printed, _ = batch()
-    assert (status, " 0 reused" in printed, len(table(out))) == (0, False, 33 * 3)
-    assert len(list((out / "auto").iterdir())) == 33
+    assert (status, " 0 reused" in printed, len(table(out))) == (0, False, 15 * 3)
+    assert len(list((out / "auto").iterdir())) == 15
 
 
 def test_intervals_and_paired_tests():

@@ -180,7 +180,7 @@ def test_slicers_own_segments_are_read_by_their_names(small, tmp_path, overlappi
 def test_a_real_nrrd_head_is_scored(shared):
     folder = shared / "data/nrrd"
     assert (
-        fuzzyseg.score(fuzzyseg.segment(folder), folder / "brain2_seg.nrrd")["WT"]["truth_mm3"]
+        fuzzyseg.score(fuzzyseg.segment(folder), folder / "brain2_seg.nrrd")["TC"]["truth_mm3"]
         > 1000
     )
 

@@ -45,6 +45,15 @@ def test_a_moved_sequence_is_found_again(small, has_skull, thickness):
     assert "T1ce was registered to FLAIR: it moved" in fuzzyseg.segment(loaded).notes[0]
 
 
+def test_an_array_that_will_not_align_is_left_out(small):
+    scan, truth = small
+    flair = scan.sequences["flair"]
+    noise = np.random.default_rng(0).normal(100, 30, flair.shape)
+    result = fuzzyseg.auto(flair=flair, t2=noise, spacing=scan.grid.spacing)
+    assert "T2 would not align with FLAIR" in " ".join(result.flags)
+    assert dice(result.labels > 0, truth.labels > 0) > 0.88
+
+
 def test_a_shift_on_a_shared_grid_is_mended_unless_turned_off(small, tmp_path, command):
     scan, truth = small
     arrays = dict(scan.sequences, t1ce=np.roll(scan.sequences["t1ce"], 2, 1))

@@ -37,6 +37,16 @@ def test_labels_are_written_on_the_reference(study, tmp_path, command):
     )
 
 
+def test_a_batch_follows_the_reference_and_is_redone_when_that_changes(study, tmp_path, command):
+    for options, source in (([], "flair.nii"), (["--reference", "t1ce"], "t1ce.nii")):
+        status, out, _ = command("batch", study[0], "-o", tmp_path, "--method", "fcm", *options)
+        assert (status, "1 results computed" in out) == (0, True)
+        (mask,) = (tmp_path / "fcm").glob("*.nii.gz")
+        np.testing.assert_allclose(nib.load(mask).affine, nib.load(study[0] / source).affine)
+    with pytest.raises(fuzzyseg.InputError, match="not 'T1c'"):
+        fuzzyseg.batch(study[0], tmp_path, reference="T1c")
+
+
 def test_the_networks_see_a_fine_sequence_on_its_own_voxels_whatever_the_reference(study):
     from fuzzyseg.core.network.brain import StandardBrain
     from fuzzyseg.core.preprocessing.layout import Layout

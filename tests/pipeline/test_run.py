@@ -17,7 +17,7 @@ def test_every_method_finds_the_phantoms_tumor_in_3d_and_2d(small, method):
     scan, truth = small
     result = fuzzyseg.segment(scan, method)
     assert dice(result.labels > 0, truth.labels > 0) > 0.8
-    assert result.convention.name == ("brats2023" if method == "auto" else "binary")
+    assert result.convention.name == ("brats2023" if method in ("auto", "cascade") else "binary")
     assert np.median(result.membership()[truth.labels == 2]) > 0.5
     picture, mask = tumor_slice(*small)
     assert dice(fuzzyseg.segment(Scan.from_arrays(image=picture), method).labels > 0, mask) > 0.75

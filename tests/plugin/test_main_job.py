@@ -202,6 +202,17 @@ def test_sequences_on_different_grids_open_on_one(app, small, case_folder):
     assert app.layer("T1").data.shape == app.layer("FLAIR").data.shape
 
 
+def test_a_case_opens_on_the_voxels_of_the_chosen_sequence(app, small, case_folder):
+    coarse = nifti(small[0].sequences["t1"], small[0].grid).slicer[:, :, ::2]
+    save(coarse, next(case_folder.glob("*t1.nii.gz")))
+    choice = app.page("Segment").alignment.reference
+    choice.select("t1")
+    choice.activated.emit(choice.currentIndex())
+    app.open(case_folder)
+    assert sorted(app.layer("FLAIR").data.shape) == sorted(coarse.shape)
+    assert app.run().data.shape == app.layer("T1").data.shape
+
+
 def test_a_picture_is_measured_in_pixels(app, small, tmp_path):
     grey, mask = tumor_slice(*small)
     app.open(write_picture(tmp_path / "slice.jpg", grey))

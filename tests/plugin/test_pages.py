@@ -45,7 +45,7 @@ def test_run_all_table_chart_grid_and_csv(opened, case_folder, tmp_path):
     app.press(comparison.export_button, tmp_path / "table.csv")
     with (tmp_path / "table.csv").open() as file:
         dice = {row["method"]: row["dice"] for row in csv.DictReader(file)}
-    assert (len(dice), dice["'=mine"]) == (10, "1.0")
+    assert (len(dice), dice["'=mine"]) == (len(METHODS) + 1, "1.0")
 
     showing = {layer.name for layer in app.viewer.layers if layer.visible}
     app.press(comparison.grid)

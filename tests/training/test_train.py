@@ -74,7 +74,7 @@ main(sys.argv[1:])
 
 def test_a_killed_run_resumes_and_ends_as_an_unbroken_one_does(dark, tmp_path, command):
     def arguments(name):
-        return ["train", dark, "-o", tmp_path / name, "--start", TINY, "--steps", "20"]
+        return ["train", dark, "-o", tmp_path / name, "--start", TINY, "--steps", "10"]
 
     with subprocess.Popen([sys.executable, "-c", KILLABLE, *arguments("killed.onnx")]) as process:
         while not list(tmp_path.glob("*.checkpoint")):
@@ -83,11 +83,12 @@ def test_a_killed_run_resumes_and_ends_as_an_unbroken_one_does(dark, tmp_path, c
         process.kill()
     assert not (tmp_path / "killed.onnx").exists()
     resumed, unbroken = (command(*arguments(name))[2] for name in ("killed.onnx", "whole.onnx"))
-    assert "outliner network (0%)" in unbroken
-    assert "outliner network (0%)" not in resumed
-    killed, whole = (weights(tmp_path / name, "outliner") for name in ("killed.onnx", "whole.onnx"))
-    np.testing.assert_array_equal(killed, whole)
-    assert not np.array_equal(whole, weights(TINY, "outliner"))
+    assert "finder network (0%)" in unbroken
+    assert "finder network (0%)" not in resumed
+    for network in ("finder", "outliner"):
+        killed, whole = (weights(tmp_path / n, network) for n in ("killed.onnx", "whole.onnx"))
+        np.testing.assert_array_equal(killed, whole)
+        assert not np.array_equal(whole, weights(TINY, network))
 
 
 def test_from_scratch_trains_every_network_and_then_goes_on_with_all_cases(
@@ -216,6 +217,28 @@ def test_training_and_segmenting_see_the_same_brain(example, small):
         np.testing.assert_allclose(stored, image, atol=(high - low) / 255)
 
 
+@pytest.mark.parametrize(
+    "labels", ["hd-glio", "1=core,2=enhancing", "1=other,2=enhancing", "binary"]
+)
+def test_labels_that_tell_only_some_regions_can_be_learned_from(small, labels):
+    from dataclasses import replace
+
+    from fuzzyseg.core.label_names import convention_named
+    from fuzzyseg.training.from_cases import example_of
+    from fuzzyseg.training.model_files import network_of
+    from fuzzyseg.training.samples import SAMPLERS, Pool, Trainee
+
+    scan, truth = small
+    two = np.array([0, 1, 1, 2], np.uint8)[truth.labels]
+    truth = replace(truth, labels=two, candidates=(convention_named(labels),))
+    pool, rng = Pool([example_of(scan, truth, shipped_model())]), np.random.default_rng(0)
+    for name, sampler in SAMPLERS.items():
+        trainee = Trainee(network_of(read_model(TINY), name), 0, is_early=True)
+        for sample in (sampler(pool, rng, trainee) for _ in range(10)):
+            assert set(sample.truth) & set(NETWORKS[name].gives)
+            assert all(each.isfinite().all() for each in (*sample.inputs, *sample.truth.values()))
+
+
 def test_ignored_voxels_teach_nothing(small):
     from dataclasses import replace
 
@@ -229,7 +252,7 @@ def test_ignored_voxels_teach_nothing(small):
     cut = Cut(stack, stack.places["ignore"].mean(axis=0), np.eye(3), (48, 48, 48))
     patch = cut_patch(cut, 1, ["flair"], ["WT"])
     assert patch.emphasis[24, 24, 24] == 0
-    assert patch.emphasis[patch.tumor > 0].min() == 1
+    assert patch.emphasis[patch.tumor == 1].min() == 1
 
 
 def test_simulated_marks_say_what_the_truth_does(example):

@@ -10,8 +10,10 @@ from fuzzyseg.cohort import export as exporting
 from fuzzyseg.cohort.batch import Batch, run_batch
 from fuzzyseg.cohort.entries import Entry, Options
 from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.sequences import SEQUENCES
 from fuzzyseg.io import discovery
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.case_table import CaseTable
@@ -67,6 +69,7 @@ def batch(
     prediction_convention: ConventionLike = None,
     challenge: str | None = None,
     register: bool = True,
+    reference: str | None = None,
     pictures: bool = True,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -87,6 +90,8 @@ def batch(
     truth_convention, prediction_convention, challenge
         As in `score`.
     register : bool
+    reference : str, optional
+        The sequence on whose voxels the masks lie, in the cases that have it.
     pictures : bool
         If false, the report shows no patient.
     workers : int, optional
@@ -106,6 +111,8 @@ def batch(
     >>> fuzzyseg.batch("cohort", "results", ["fcm"])
     <Batch: 3 rows of 3 cases, 0 failed>
     """
+    if reference not in (None, *SEQUENCES):
+        raise InputError(f"The reference must be one of {', '.join(SEQUENCES)}, not '{reference}'.")
     folders = [Path(each) for each in predictions]
     recipes = inputs.named_recipes(methods or [DEFAULT_METHOD] * (not folders), published)
     true, predicted = map(inputs.as_convention, (truth_convention, prediction_convention))
@@ -113,7 +120,7 @@ def batch(
         inputs.as_cases(cases, folders),
         [Entry(name, recipe) for name, recipe in recipes],
         Path(output),
-        Options(not register, true, predicted, challenge),
+        Options(not register, true, predicted, challenge, reference),
         predictions=folders,
         pictures=pictures,
         workers=workers,

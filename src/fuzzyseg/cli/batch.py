@@ -23,6 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     options.add_challenge(parser)
     options.add_channels(parser)
     options.add_register(parser)
+    options.add_reference(parser)
     parser.add_argument(
         "--no-pictures", dest="pictures", action="store_false", help="show no patient in the report"
     )
@@ -45,7 +46,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     cases = find_cases(arguments.root, arguments.predictions, arguments.channels)
     names = ["predictions", "published", "challenge", "register", "pictures", "scheduler"]
-    names += ["truth_convention", "prediction_convention"]
+    names += ["truth_convention", "prediction_convention", "reference"]
     with showing_progress():
         batch = fuzzyseg.batch(
             cases,

@@ -29,6 +29,7 @@ class Options:
     truth_convention: Convention | None = None
     prediction_convention: Convention | None = None
     challenge: str | None = None  # whose lesion-wise rule applies, if not the truth's own
+    reference: str | None = None  # the sequence on whose voxels the masks lie
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Entry:
         plan: dict[str, Any] = {"fuzzyseg": fuzzyseg.__version__, "resample": options.resample}
         plan["truth_convention"] = options.truth_convention and options.truth_convention.name
         plan |= {"challenge": options.challenge} if options.challenge else {}
+        plan |= {"reference": options.reference} if options.reference else {}
         if self.recipe:
             return plan | {"recipe": recipe_document(self.recipe, folder)}
         convention = options.prediction_convention and options.prediction_convention.name

@@ -28,7 +28,8 @@ class CaseReader:
 
     @cached_property
     def scan(self) -> Scan:
-        return read_scan(self.case, register=not self.options.resample)
+        options = self.options
+        return read_scan(self.case, register=not options.resample, reference=options.reference)
 
     @cached_property
     def judged(self) -> tuple[LabelMap | None, dict[Source, str]]:

@@ -18,7 +18,7 @@ from fuzzyseg.io.images import mark_of, open_image
 from fuzzyseg.io.label_files import is_unedited_result, read_labels
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.io.volume import Volume
-from fuzzyseg.pipeline.align import aligned, onto_scan
+from fuzzyseg.pipeline.align import aligned, onto_scan, with_reference
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.prepare import find_brain
 from fuzzyseg.pipeline.scan import Scan
@@ -38,8 +38,11 @@ class _NotATruth(InputError):
     """Labels that were taken for a case's truth, but whose content shows that they are not."""
 
 
-def read_scan(case: Case, *, register: bool = True) -> Scan:
-    """The sequences on the first one's grid. Without `register`, their headers are trusted."""
+def read_scan(case: Case, *, register: bool = True, reference: str | None = None) -> Scan:
+    """The sequences on the grid of `reference` if the case has it, or else of the first.
+
+    Without `register`, their headers are trusted.
+    """
     if (case := with_contrast_judged(case)).question:
         raise CaseInDoubt(case.question, [case])
     sources = case.images
@@ -52,6 +55,8 @@ def read_scan(case: Case, *, register: bool = True) -> Scan:
     images = [_channel(*opened[_file_of(source)], source) for source in sources.values()]
     convention = case.convention if case.convention and case.convention.has_tissues else BRATS2023
     scan = scan_of(volumes, images, register, case.case_id)
+    if reference in scan.sequences:
+        scan = with_reference(scan, reference)
     return replace(scan, convention=convention, sources=sources, patient=case.patient)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 from fuzzyseg.core.arrays import Array, Box
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.kernels import in_parallel
+from fuzzyseg.core.preprocessing.plausibility import is_plausible_voxel
 from fuzzyseg.core.progress import report
 from fuzzyseg.core.registration.fit import Probe
 from fuzzyseg.core.registration.placed import Placed, degrees_turned
@@ -22,6 +23,7 @@ from fuzzyseg.pipeline.scan import Move, Scan
 
 _THINNEST = 30.0  # mm; a thinner slab does not fix all six motions
 _NEGLIGIBLE = 1.0  # mm; on a shared grid, interpolating would blur more than such a move mends
+_AGREEING = 2.0  # mm between the headers and the registration
 _FINER = 1.3  # times
 
 
@@ -177,7 +179,9 @@ class _Aligner:
 
     def _motion(self, moving: Placed, title: str) -> Array | None:
         probe, still = self._probe, np.eye(4)
-        if not probe or not _can_be_registered(moving) or probe.fit(moving, still).is_good:
+        if not probe or not _can_be_registered(moving):
+            return still
+        if (as_it_lies := probe.fit(moving, still)).is_good:
             return still
         report(f"Registering {title}", 0.0)
         from fuzzyseg.core.registration.rigid import register
@@ -187,6 +191,9 @@ class _Aligner:
             motion = register(self._pyramid(), pyramid, thorough=thorough)
             if probe.fit(moving, motion).is_good:
                 return motion
+            # Thick slices blur the probe's offset, so it is enough that registration agrees.
+            if as_it_lies.is_same_head and probe.distance(motion) < _AGREEING:
+                return still
         return None
 
     def _resampled(self, moving: Placed, motion: Array, title: str) -> Array:
@@ -198,7 +205,8 @@ class _Aligner:
 
 def _can_be_registered(image: Placed) -> bool:
     sides = np.array(image.voxels.shape)
-    return bool(sides.min() > 3 and (sides * image.spacing).min() >= _THINNEST and image.varies)
+    is_thick = sides.min() > 3 and (sides * image.spacing).min() >= _THINNEST
+    return bool(is_thick and is_plausible_voxel(tuple(image.spacing)) and image.varies)
 
 
 def _affine(grid: Grid) -> Array:

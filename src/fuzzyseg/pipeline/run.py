@@ -41,7 +41,7 @@ class Pipeline:
             if choices and choices.hints:
                 result = self._corrected(result, recipe, choices.hints)
         except InputError as error:
-            source = self.scan.sources.get(self.sequences(recipe)[0])
+            source = self.scan.sources.get(recipe.sequences_among(self.scan.sequences)[0])
             raise InputError(f"{source.name if source else self.scan.case_id}: {error}") from None
         notes = (*recipe.notes, *result.notes)
         if recipe.this_case_only and not choices:
@@ -52,11 +52,13 @@ class Pipeline:
         return replace(result, recipe=recipe, notes=notes, seconds=time.perf_counter() - started)
 
     def sequences(self, recipe: Recipe) -> tuple[str, ...]:
-        return recipe.sequences_among(self.scan.sequences)
+        """Those that the recipe uses, less any that would not align."""
+        return recipe.sequences_among(self.scan_for(recipe).sequences)
 
     def scan_for(self, recipe: Recipe) -> Scan:
         """Registered, if the recipe uses several sequences that no one has aligned yet."""
-        if self.scan.is_aligned or self.sequences(recipe) == (self.scan.primary,):
+        wanted = recipe.sequences_among(self.scan.sequences)
+        if self.scan.is_aligned or wanted == (self.scan.primary,):
             return self.scan
         return self._cache.get("aligned", None, lambda: aligned(self.scan))
 

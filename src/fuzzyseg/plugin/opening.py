@@ -15,7 +15,7 @@ from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.io.discovery.layouts import is_label_folder
 from fuzzyseg.io.images import open_image
 from fuzzyseg.io.label_files import is_unedited_result, read_labels
-from fuzzyseg.pipeline.align import onto_scan, with_reference
+from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.pipeline.source import Source
 from fuzzyseg.plugin.cases import OpenCase
@@ -60,9 +60,7 @@ def open_path(
 
 
 def read_case(case: Case, register: bool, reference: str) -> Opened:
-    """On the grid of the `reference` sequence, if the case has it."""
-    scan = read_scan(case, register=register)
-    return open_case(case, with_reference(scan, reference) if reference in scan.sequences else scan)
+    return open_case(case, read_scan(case, register=register, reference=reference))
 
 
 def open_case(case: Case, scan: Scan, convention: Convention | None = None) -> Opened:

@@ -21,6 +21,7 @@ from fuzzyseg.editing.document import State
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.cases import read_scan
 from fuzzyseg.io.label_files import read_labels
+from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.plugin.layers import case_of, document_layer
 from fuzzyseg.plugin.opening import Opened, open_case
 from fuzzyseg.plugin.saving import prepare_saving
@@ -228,7 +229,8 @@ def _read(case: Case, folder: BatchFolder, method: str, options: Options) -> Ope
     """The scan, its truth, the batch's mask if that is up to date, and any saved corrections."""
     record, mask = folder.read(method, case.case_id), folder.mask(method, case)
     resample = record.plan.get("resample", options.resample) if record else options.resample
-    scan = read_scan(case, register=not resample)
+    reference = record.plan.get("reference") if record else options.reference
+    scan = read_scan(case, register=not resample, reference=reference)
     opened, owner = open_case(case, scan, options.truth_convention), case_of(scan)
     chosen, new = review.reviewed_mask(folder, case.case_id), []
     if record and record.rows and record.inputs == input_fingerprint(case) and mask.exists():
@@ -243,7 +245,7 @@ def _read(case: Case, folder: BatchFolder, method: str, options: Options) -> Ope
     for path in sorted(folder.corrections(case.case_id), key=lambda path: path == chosen):
         if path.parent.name != ACCEPTED or path == chosen:
             name = path.parent.name + " corrected" * (path.parent.name != ACCEPTED)
-            labels = read_labels(path).placed_on(scan.grid, case.case_id)
+            labels = onto_scan(read_labels(path), scan)  # the reference may have changed since
             new.append(document_layer(labels, name, Role.LABELS, owner))
     sequences = len(scan.sequences)
     rest = opened.layers[sequences:]

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
+from fuzzyseg.core.tissues import REGIONS
 
 _MOST_PLACES = 2000
 
@@ -84,7 +85,7 @@ class Example:
 
     @property
     def has_tumor(self) -> bool:
-        return not {"WT", "TC"}.isdisjoint(self.fine.places)
+        return any(name in self.fine.places for name in REGIONS)
 
     @cached_property
     def digest(self) -> str:

@@ -19,12 +19,12 @@ from fuzzyseg.training.augment.patches import DEVICE
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.optimizer import Muon
 from fuzzyseg.training.rehearsal import Teacher
-from fuzzyseg.training.samples import SAMPLERS, Pool, Sample
+from fuzzyseg.training.samples import SAMPLERS, Pool, Sample, Trainee
 
 _CHECKPOINT_SECONDS = 20
 _WARM_UP = 60  # steps, or a tenth of them if that is fewer
 _DECAY = 0.7  # the last share of the steps, over which the rate falls to 0
-_EARLY = 0.6  # the first share of a training from scratch, when small patches teach enough
+_EARLY = 0.6  # the first share of a training from scratch
 _WEIGHT_DECAY = 0.1
 # Voxels added to both sides of Dice, so that a few wrong ones in an empty patch are no disaster.
 _SMOOTHING = {"finder": 15, "outliner": 300, "anatomy": 15, "sequence": 100, "picture": 15}
@@ -71,11 +71,8 @@ def fit(network: nn.Module, examples: Sequence[Example], schedule: Schedule, fil
         # Each step has its own seed, so a resumed run takes the same course as an unbroken one.
         rng = np.random.default_rng((schedule.seed, step))
         torch.manual_seed(int(rng.integers(2**63)))
-        is_early = schedule.start is None and step < _EARLY * schedule.steps
-        samples = [
-            SAMPLERS[name](pool, rng, network, None if is_early else step)
-            for _ in range(schedule.batch_size)
-        ]
+        trainee = Trainee(network, step, schedule.start is None and step < _EARLY * schedule.steps)
+        samples = [SAMPLERS[name](pool, rng, trainee) for _ in range(schedule.batch_size)]
         samples = [teacher.completed(each, rng) for each in samples] if teacher else samples
         inputs = map(torch.stack, zip(*(each.inputs for each in samples), strict=True))
         with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_has_bfloat16()):
@@ -117,5 +114,7 @@ def _loss(network: str, odds: Tensor, sample: Sample) -> Tensor:
             error, size = error * sample.emphasis, size * sample.emphasis
         # With squares, the best answer for a voxel that is partly tumour is that part.
         dice_loss = error.sum() / (size.sum() + smoothing)
+        if not truth.any():  # here Dice levels off, and would hardly shrink a large false lesion
+            dice_loss = (error.sum() / smoothing).log1p() / 2
         losses.append(dice_loss + 2 * cross_entropy(own, truth, sample.emphasis))
     return torch.stack(losses).sum() / len(losses) ** 0.5

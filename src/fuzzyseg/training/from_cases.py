@@ -33,8 +33,11 @@ from fuzzyseg.pipeline.prepare import find_brain, finite, prepare, working_grid
 from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.training.example import Example, Stack
 
-_PHANTOMS = (("glioma", 101), ("glioma", 102), ("non-enhancing", 103), ("healthy", 104))
-_PHANTOM_WEIGHT = 0.2
+_PHANTOMS = (  # the variant, and its voxels in mm
+    *(("glioma", 1), ("glioma", 1), ("non-enhancing", 1)),
+    *(("healthy", 1), ("healthy", 2), ("healthy", 3)),
+)
+_PHANTOM_WEIGHT = 0.8
 # mm; finer than the networks' own voxels, since turning a patch blurs it.
 _HEAD_STEP, _COARSE_STEP, _PICTURE_STEP = 1.5, 2.0, 1.04
 _LONGEST_HEAD = 600.0  # mm
@@ -64,7 +67,10 @@ def example_of(scan: Scan, truth: LabelMap, model: Model) -> Example:
 
 def phantom_examples(model: Model) -> list[Example]:
     """Make examples of the phantom, which is what a newcomer tries first."""
-    made = (phantom(variant, seed=seed) for variant, seed in _PHANTOMS)  # type: ignore[arg-type]
+    made = (
+        phantom(variant, voxel_size=size, seed=seed)  # type: ignore[arg-type]
+        for seed, (variant, size) in enumerate(_PHANTOMS, 101)
+    )
     examples = (example_of(*each, model) for each in made)
     return [replace(each, group="phantom", weight=_PHANTOM_WEIGHT) for each in examples]
 

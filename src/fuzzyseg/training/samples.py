@@ -34,12 +34,29 @@ class Sample:
     emphasis: Tensor | None = None
 
 
+@dataclass(frozen=True)
+class Trainee:
+    """The network, and how far its training has come."""
+
+    network: nn.Module
+    step: int
+    is_early: bool  # while it is, small patches teach enough
+
+    @torch.no_grad()
+    def labels(self, images: Tensor, context: Tensor) -> Tensor:
+        return (self.network(images[None], context[None])[0] > 0).float()
+
+
 class Pool:
-    """Examples to draw from. A group of n cases is drawn as often as √n cases would be."""
+    """Examples to draw from. A group of n volumes is drawn as often as √n would be."""
 
     def __init__(self, examples: Sequence[Example]) -> None:
         self.examples, sizes = examples, Counter(each.group for each in examples)
-        self._weights = [each.weight / sizes[each.group] ** 0.5 for each in examples]
+        # Pictures come in thousands, so their few small groups need more help.
+        self._weights = [
+            each.weight / sizes[each.group] ** (0.63 if each.is_picture else 0.5)
+            for each in examples
+        ]
 
     def draw(self, rng: Random, worth: Callable[[Example], float]) -> Example:
         weights = np.multiply(self._weights, [worth(each) for each in self.examples])
@@ -60,14 +77,18 @@ class Pool:
         return self.draw(rng, fits) if any(map(fits, self.examples)) else None
 
 
-def finder_sample(pool: Pool, rng: Random, _network: nn.Module, _turn: int | None) -> Sample:
+def finder_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     host = pool.draw(rng, partial(_worth, tumor_free=1))
     step = NETWORKS["finder"].step
     frame = turned(rng, (0.08, 0.08, 0.15), 0.12) @ mirrored(rng, 0) * step / host.coarse.step
     if rng.random() < 0.08:  # a bare array may be upside down, or face backwards
         frame = frame * rng.choice([-1, 1], 3)
     center = host.coarse.middle + rng.normal(0, (2.5, 2, 0.7))
-    patch = _brain_patch(host, Cut(host.coarse, center, frame, _WHOLE_BRAIN), step, rng)
+    cut = Cut(host.coarse, center, frame, _WHOLE_BRAIN)
+    if not host.has_tumor and rng.random() < 0.4:  # as it is, since changes hide its look-alikes
+        patch = cut_patch(cut, step, _some_sequences(host.sequences, rng), ["brain", "WT"])
+        return _tumor_sample(patch, *_as_inputs(patch, patch.images, host.has_skull))
+    patch = _brain_patch(host, cut, step, rng)
     if is_healed := host.has_tumor and "WT" in patch.masks and rng.random() < 0.1:
         lesions.heal(patch)
     for _ in range(rng.choice(3, p=(0.45, 0.55, 0) if is_healed else (0.62, 0.32, 0.06))):
@@ -78,11 +99,11 @@ def finder_sample(pool: Pool, rng: Random, _network: nn.Module, _turn: int | Non
     return _tumor_sample(patch, images, skull)
 
 
-def outliner_sample(pool: Pool, rng: Random, network: nn.Module, turn: int | None) -> Sample:
+def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
     host = pool.draw(rng, partial(_worth, tumor_free=0.3))
-    stack, shape = host.fine, _SMALL_BOX if turn is None else _BOXES[turn % len(_BOXES)]
+    stack, shape = host.fine, _SMALL_BOX if trainee.is_early else _BOXES[trainee.step % len(_BOXES)]
     wanted = rng.choice(["TC", "WT", "brain"], p=(0.42, 0.44, 0.14))
-    center = somewhere_in(stack, [wanted, "WT", "TC", "brain"], rng) + rng.normal(0, 8, 3)
+    center = somewhere_in(stack, [wanted, *REGIONS, "brain"], rng) + rng.normal(0, 8, 3)
     center += (stack.middle - center) * (0.1 if host.has_tumor else 0.4)
     frame = mirrored(rng, 0.4)
     frame = turned(rng, 0.3, 0.25) @ frame if rng.random() < 0.5 else frame
@@ -99,12 +120,12 @@ def outliner_sample(pool: Pool, rng: Random, network: nn.Module, turn: int | Non
     if rng.random() < 0.2:
         regions = tuple(REGIONS)
         prompts = simulate_prompts(
-            patch, regions, lambda p: _labels(network, images, context(p)), rng
+            patch, regions, lambda p: trainee.labels(images, context(p)), rng
         )
     return _tumor_sample(patch, images, context(prompts))
 
 
-def anatomy_sample(pool: Pool, rng: Random, _network: nn.Module, _turn: int | None) -> Sample:
+def anatomy_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     def worth(each: Example) -> float:
         return 0 if each.is_picture else 2.5 if "left" in each.head.mask_names else 1
 
@@ -123,7 +144,7 @@ def anatomy_sample(pool: Pool, rng: Random, _network: nn.Module, _turn: int | No
     return Sample(((image * seen)[None],), truth, 1 + 4 * patch.tumor)  # never cut a tumour
 
 
-def sequence_sample(pool: Pool, rng: Random, _network: nn.Module, _turn: int | None) -> Sample:
+def sequence_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     name = str(rng.choice(SEQUENCES, p=(0.17, 0.13, 0.35, 0.35)))
     host = pool.draw(rng, lambda each: (name in each.sequences) * len(each.sequences) ** 0.5)
     frame = turned(rng, (0.15, 0.05, 0.05), 0.15) @ mirrored(rng, 0) * (rng.uniform(12, 22), 1, 1)
@@ -137,7 +158,7 @@ def sequence_sample(pool: Pool, rng: Random, _network: nn.Module, _turn: int | N
     return Sample((image[None],), truth)
 
 
-def picture_sample(pool: Pool, rng: Random, network: nn.Module, _turn: int | None) -> Sample:
+def picture_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
     wants_picture = rng.random() < 0.72
     host = pool.draw(rng, lambda each: (each.is_picture == wants_picture) + 1e-9)
     stack, step = host.head, NETWORKS["picture"].step
@@ -155,7 +176,7 @@ def picture_sample(pool: Pool, rng: Random, network: nn.Module, _turn: int | Non
     blank = image.new_zeros((2, _PICTURE_SIDE // 2, _PICTURE_SIDE // 2))
 
     def predict(prompts: Tensor | None) -> Tensor:
-        return _labels(network, image, blank if prompts is None else prompts[:, 0])[:1, None]
+        return trainee.labels(image, blank if prompts is None else prompts[:, 0])[:1, None]
 
     patch.images, prompts = {"head": image}, blank
     if rng.random() < 0.08:
@@ -195,7 +216,11 @@ def _brain_patch(host: Example, cut: Cut, step: float, rng: Random) -> Patch:
     patch = cut_patch(cut, step, sequences, wanted)
     if host.has_tumor and rng.random() < 0.25:
         lesions.vary_contrast(patch, rng)
-    if {"t1", "t1ce"} <= set(sequences) and "ET" in patch.masks and (luck := rng.random()) < 0.25:
+    if (
+        {"t1", "t1ce"} <= set(sequences)
+        and {"TC", "ET"} <= set(patch.masks)
+        and (luck := rng.random()) < 0.25
+    ):
         lesions.vary_enhancement(patch, rng, removed=luck < 0.05)
     if rng.random() < (0.12 if host.has_tumor else 0.3):
         lesions.add_white_matter_disease(patch, rng)
@@ -210,7 +235,7 @@ def _add_lesion(patch: Patch, pool: Pool, place: Array, rng: Random) -> None:
     elif donor := pool.donor(rng, patch, enhancing=is_small):
         stack = donor.fine if patch.step < 2 else donor.coarse
         wanted = np.exp(rng.uniform(*np.log((0.3, 6) if is_small else (6, 60))))  # mL
-        region = "TC" if is_small and rng.random() < 0.7 else "WT"
+        region = "TC" if is_small and rng.random() < 0.7 and "TC" in donor.head.places else "WT"
         lesions.graft(patch, stack, place, _shrinking(donor.head, region, wanted), rng)
 
 
@@ -229,22 +254,21 @@ def _finished_brain(patch: Patch, host: Example, rng: Random) -> tuple[Tensor, T
     if rng.random() < 0.05:
         seen = scanners.slab(patch, rng.uniform(20, 120), rng)
         patch.masks = {name: mask * seen for name, mask in patch.masks.items()}
-    images = {name: image * patch.brain for name, image in patch.images.items()}
+    images = dict(patch.images)
     if len(images) > 1 and rng.random() < 0.12:
         name = "t1ce" if "t1ce" in images and rng.random() < 0.4 else rng.choice(list(images))
-        images[name] *= scanners.slab(patch, rng.uniform(30, 110), rng)
-    stacked = torch.stack([images.get(name, 0 * patch.brain) for name in SEQUENCES])
+        images[name] = images[name] * scanners.slab(patch, rng.uniform(30, 110), rng)
+    return _as_inputs(patch, images, has_skull)
+
+
+def _as_inputs(patch: Patch, images: dict[str, Tensor], has_skull: bool) -> tuple[Tensor, Tensor]:
+    stacked = torch.stack([images.get(name, 0 * patch.brain) for name in SEQUENCES]) * patch.brain
     return stacked, stacked.new_full((1, *(side // 2 for side in patch.cut.shape)), has_skull)
 
 
 def _tumor_sample(patch: Patch, images: Tensor, context: Tensor) -> Sample:
     truth = {name: patch.masks[name] for name in TUMOR_MASKS if name in patch.masks}
     return Sample((images, context), truth, patch.emphasis)
-
-
-def _labels(network: nn.Module, images: Tensor, context: Tensor) -> Tensor:
-    with torch.no_grad():
-        return (network(images[None], context[None])[0] > 0).float()
 
 
 def _slice_frame(rng: Random, is_picture: bool) -> Array:
@@ -262,7 +286,7 @@ def _head_patch(
 ) -> tuple[Patch, Tensor]:
     """One sequence with what lies round the brain. Its "WT" is the tumour as that one shows it."""
     name = str(rng.choice(host.sequences))
-    patch = cut_patch(cut, step, [name], [*masks, "WT", "TC"])
+    patch = cut_patch(cut, step, [name], [*masks, *REGIONS])
     if host.is_picture:
         return patch, scanners.rescan_head(patch.images[name], step, rng, strength=0.6)
     if host.has_skull and rng.random() < 0.6:
@@ -273,7 +297,8 @@ def _head_patch(
             int((patch.brain * torch.rand_like(patch.brain)).argmax()), cut.shape
         )
         lesions.graft(patch, donor.head, np.array(place), rng.uniform(1, 1.8), rng)
-    core = patch.masks.pop("TC", None)
+    enhancing = patch.masks.pop("ET", None)
+    core = patch.masks.pop("TC", enhancing)
     if core is not None and (name in ("t1", "t1ce") or "WT" not in patch.masks):
         patch.masks["WT"] = core
     image, luck = patch.images[name], rng.random()

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.arrays import Array, Box
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.network import first_version
 from fuzzyseg.core.network.graph import Graph, damaged
@@ -69,8 +69,8 @@ class Model:
         if plain.shape != expected or not np.isfinite(plain.sum() + mirrored.sum()):
             raise damaged(self.name)
         own = tuple(slice(at, at + side) for (at, _), side in zip(margins, shape, strict=True))
-        maps = (slice(None), *own)
-        return np.stack([plain[0][maps], mirrored[0, ..., ::-1][maps]])
+        kept: Box = (slice(None), *own)
+        return np.stack([plain[0][kept], mirrored[0, ..., ::-1][kept]])
 
     def _outputs(self, network: str, feeds: list[dict[str, Array]]) -> list[Array]:
         if self.version == 1:

@@ -32,7 +32,7 @@ def _prompts(regions: Collection[str]) -> tuple[str, ...]:
 
 
 NETWORKS = {
-    # "enhances" covers the whole of each tumour that takes up contrast agent anywhere.
+    # "enhances" is a side task of training: the whole of each tumour that enhances anywhere.
     "finder": Signature(3, 3.0, 8, SEQUENCES, ("skull",), (*REGIONS, "enhances")),
     "outliner": Signature(3, 1.0, 16, SEQUENCES, ("skull", *_prompts(REGIONS)), tuple(REGIONS)),
     "anatomy": Signature(3, 3.0, 8, ("head",), (), ("brain", "left", *PARTS)),

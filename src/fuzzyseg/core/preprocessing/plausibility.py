@@ -15,7 +15,8 @@ _LEAST_COVERAGE = 0.88
 _CUT_OFF = 0.5  # of the largest cross-section; a brain tapers, so its last slice is far smaller
 _RIND = 4.0  # mm under the surface, which depends more on the mask than on the sequence
 _FEWEST = 5000  # voxels; with fewer, nothing is concluded
-_LEAST_PATTERN = 0.25  # the correlation between neighbouring voxels
+# The correlation between neighbouring voxels. Resampling gives some even to noise.
+_LEAST_PATTERN, _LEAST_RESAMPLED_PATTERN = 0.05, 0.25
 _FLAT = 0.05  # variance, in squared SD of normal tissue, below which an image shows nothing
 
 
@@ -54,14 +55,15 @@ def coverage_flags(brain: Mask, shown: Mask, sequence: str) -> list[str]:
     return [f"{sequence} shows only {share:.0%} of the brain: it stops short, or is not aligned."]
 
 
-def is_featureless(image: Array, brain: Mask, spacing: Spacing) -> bool:
+def is_featureless(image: Array, brain: Mask, spacing: Spacing, resampled: bool = True) -> bool:
     """Whether a standardised image is flat, or only noise, where a brain has a pattern."""
     ordinary = erode(brain, _RIND, spacing) & (np.abs(image) < 3)  # a lump is no anatomy
     pairs = ordinary[..., 1:] & ordinary[..., :-1]
     if np.count_nonzero(pairs) < _FEWEST:
         return False
     (variance, shared), _ = np.cov(image[..., 1:][pairs], image[..., :-1][pairs])
-    return bool(variance < _FLAT or shared < _LEAST_PATTERN * variance)
+    least = _LEAST_RESAMPLED_PATTERN if resampled else _LEAST_PATTERN
+    return bool(variance < _FLAT or shared < least * variance)
 
 
 def is_cut_off(brain: Mask) -> bool:

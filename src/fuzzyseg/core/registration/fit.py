@@ -27,8 +27,12 @@ class Fit(NamedTuple):
     sharpness: float  # the share of the mutual information that a nudge costs, on average
 
     @property
+    def is_same_head(self) -> bool:
+        return self.sharpness > _LEAST_SHARPNESS
+
+    @property
     def is_good(self) -> bool:
-        return self.offset < _LARGEST_OFFSET and self.sharpness > _LEAST_SHARPNESS
+        return self.offset < _LARGEST_OFFSET and self.is_same_head
 
 
 _NO_FIT = Fit(np.inf, 0.0)

@@ -107,7 +107,8 @@ def _stand_ins(by_slice: dict[int, Frame], grid: Grid) -> list[tuple[Dataset, Fr
     for index in range(grid.storage.shape[2]):
         frame, header = by_slice.get(index), Dataset()
         place = frame.numbers("ImagePositionPatient") if frame else (affine @ [0, 0, index, 1])[:3]
-        header.update(shared | {"SOPInstanceUID": generate_uid()})
+        header.update(shared)  # type: ignore[arg-type]  # keywords are allowed too
+        header.SOPInstanceUID = generate_uid()
         header.ImagePositionPatient = _decimals(place)
         header.ensure_file_meta()
         header.file_meta.TransferSyntaxUID = ExplicitVRLittleEndian
@@ -158,7 +159,7 @@ def _refer_to_real_slices(segmentation: Dataset, frames: dict[str, Frame | None]
         )
         if uid not in series:
             series[uid] = Dataset()
-            series[uid].update({"SeriesInstanceUID": uid, "ReferencedInstanceSequence": []})
+            series[uid].SeriesInstanceUID, series[uid].ReferencedInstanceSequence = uid, []
         series[uid].ReferencedInstanceSequence.append(reference(frame))
     segmentation.ReferencedSeriesSequence = list(series.values())
 

@@ -98,7 +98,8 @@ class CohortPage(Page):
 
     @property
     def options(self) -> Options:
-        return Options(not self.workspace.register, self.truth_convention.value)
+        register, reference = self.workspace.register, self.workspace.reference or None
+        return Options(not register, self.truth_convention.value, reference=reference)
 
     def refresh(self) -> None:
         self.method.select(self.workspace.method)

@@ -19,7 +19,6 @@ class Lesions:
     """Sizes are in mL, or for a picture in cm², and the largest comes first."""
 
     odds: Array  # above 0 exactly in the lesions that were kept
-    labels: Array  # each of those has a number
     kept: list[float]
     doubtful: list[float]  # those that were left out, other than specks
     agreement: float  # 0–1; see `_agreement`
@@ -37,7 +36,6 @@ def choose_lesions(
     kept = is_kept[labels]
     return Lesions(
         np.where(marked & ~kept, ABSENT, odds - level),
-        labels * kept,
         sorted(sizes[is_kept].tolist(), reverse=True),
         sorted(sizes[~is_kept & (sizes > _SPECK)].tolist(), reverse=True),
         _agreement(kept, odds, looks),

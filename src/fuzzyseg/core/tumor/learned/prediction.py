@@ -15,15 +15,14 @@ from fuzzyseg.core.tissues import REGIONS
 _FAINT, _WORTH_OUTLINING = logit(0.1), logit(0.25)  # a candidate's extent, and its surest voxel
 _MARGIN, _LEAST_SIDE = 6, 48  # voxels of the outliner
 _SURE = 5.0  # log odds; beyond this, neither network can outvote the other by being surer still
-FINDER_SHARE = {"WT": 0.4, "TC": 0.3, "ET": 0.1}  # of the vote; the outliner has the rest
+FINDER_SHARE = {"WT": 0.25, "TC": 0.1, "ET": 0.1}  # of the vote; the outliner has the rest
 
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """Log odds by region, on the voxels of a StandardBrain unless said otherwise."""
+    """Log odds by region, on the voxels of a StandardBrain."""
 
     odds: dict[str, Array]  # ABSENT far from anything that the finder saw
-    found: dict[str, Array]  # the finder's own, on its coarser grid
     looks: list[Array]  # the first region as each look saw it, as masks
 
 
@@ -54,7 +53,7 @@ def predict(
             if name == regions[0]:
                 for mask, look in zip(looks, (coarse, *own), strict=True):
                     mask[box] = look > 0
-    return Prediction(odds, found, looks)
+    return Prediction(odds, looks)
 
 
 def outline(model: Model, brain: StandardBrain, box: Box) -> dict[str, Array]:

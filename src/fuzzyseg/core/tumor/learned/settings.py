@@ -14,7 +14,7 @@ class LearnedSettings(ModelSettings):
         search=(0.25, 0.75),
     )
     least_certainty: float = setting(
-        0.8,
+        0.75,
         "Least certainty of a lesion",
         "A lesion is kept if the networks are this sure of its surest part. Lower values find "
         "more, and more that is no tumour.",

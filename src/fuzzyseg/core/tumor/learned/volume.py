@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Box, Mask
-from fuzzyseg.core.imaging import bounding_box, paste, resize
+from fuzzyseg.core.imaging import bounding_box, erode, paste, resize
 from fuzzyseg.core.network.brain import StandardBrain, resize_mask
 from fuzzyseg.core.network.inputs import standardized
 from fuzzyseg.core.network.model import Model
-from fuzzyseg.core.network.odds import ABSENT, expit
+from fuzzyseg.core.network.odds import ABSENT
 from fuzzyseg.core.network.sequences import sequence_chances, with_sequence_named
 from fuzzyseg.core.network.signature import shows_only_core
 from fuzzyseg.core.preprocessing.alignment import alignment_flags
@@ -21,14 +21,14 @@ from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.finding import DOES_NOT_ENHANCE, ESTIMATED_CORE, Finding, sequence_notes
 from fuzzyseg.core.tumor.learned import review
-from fuzzyseg.core.tumor.learned.lesions import Lesions, choose_lesions, membership
+from fuzzyseg.core.tumor.learned.lesions import choose_lesions, membership
 from fuzzyseg.core.tumor.learned.prediction import Prediction, find, outline
 from fuzzyseg.core.tumor.learned.settings import LearnedSettings
 
 _ONLY_CORE = "Without FLAIR or T2, only the core was outlined, and not its oedema."
-_ENHANCES = 0.3  # the finder's chance, over a lesion, above which it may have an enhancing part
 _LEAST_RIM = 0.1  # of the core
 _PATTERN_STEP = 2.0  # mm
+_RIND = 4.0  # mm; edges nearer the surface fit best unshifted, as the mask cuts them alike
 _ROUND_OUTLINE = 8  # voxels of tissue that an outline is split with
 
 
@@ -53,14 +53,12 @@ class FirstLook:
         else:
             notes = sequence_notes(layout.images, brain.images)
         found = find(model, brain)
-        if _is_featureless(layout):
-            return cls(brain, found, notes, [NOT_A_HEAD])
-        sparse = (slice(None, None, 2),) * 3
-        images = {name: np.ascontiguousarray(each[sparse]) for name, each in brain.images.items()}
-        steps = tuple(np.multiply(layout.brain.shape, layout.spacing) * 2 / brain.mask.shape)
-        flags = alignment_flags(images, brain.mask[sparse], steps)
+        flags = _pattern_flags(layout)
+        if NOT_A_HEAD in flags:
+            return cls(brain, found, notes, flags)
         if not (is_unnamed or layout.is_slab):  # a few slices are too little to judge by
-            flags += review.misnamed_flags({n: sequence_chances(model, brain, n) for n in images})
+            chances = {name: sequence_chances(model, brain, name) for name in brain.images}
+            flags += review.misnamed_flags(chances)
         return cls(brain, found, notes, flags)
 
     def regions(self, settings: LearnedSettings) -> tuple[str, ...]:
@@ -104,14 +102,9 @@ def tumor_in_volume(
         return Finding.nothing(shape, regions, empty, flags)
 
     odds[regions[0]] = lesions.odds
-    if {"WT", "ET"} <= set(odds) and first.brain.shown["t1ce"][box][
-        lesions.labels > 0
-    ].mean() < 0.5:
+    if {"WT", "ET"} <= set(odds) and first.brain.shown["t1ce"][box][lesions.odds > 0].mean() < 0.5:
         odds = {"WT": lesions.odds}
         notes.append("T1ce misses most of the tumour, so its core and enhancing part are unknown.")
-    if "ET" in odds and "enhances" in prediction.found:
-        enhances = resize(prediction.found["enhances"], fine.shape, box)
-        odds["ET"] = np.where(_enhancing(lesions, enhances), odds["ET"], ABSENT)
     own_box = _scaled(box, fine.shape, shape)
     odds = {name: _on_scan(each, box, fine.shape, shape, own_box) for name, each in odds.items()}
     tumor = (odds[regions[0]] > 0) & layout.brain[own_box]
@@ -130,23 +123,19 @@ def tumor_in_volume(
     )
 
 
-def _is_featureless(layout: Layout) -> bool:
+def _pattern_flags(layout: Layout) -> list[str]:
     """Judged on some of the scan's own voxels, since interpolating gives noise a pattern."""
     strides = [max(round(_PATTERN_STEP / step), 1) for step in layout.spacing]
     sparse = tuple(slice(None, None, each) for each in strides)
-    image, brain = next(iter(layout.images.values()))[sparse], layout.brain[sparse]
-    standard = standardized(image, brain) if brain.any() else None
-    return standard is None or is_featureless(
-        standard, brain, tuple(np.multiply(strides, layout.spacing))
-    )
-
-
-def _enhancing(lesions: Lesions, odds: Array) -> Mask:
-    """The lesions that the finder takes to enhance at all. Elsewhere, bright specks are vessels."""
-    inside = lesions.labels > 0
-    labels = lesions.labels[inside]
-    chances = np.bincount(labels, expit(odds[inside])) / np.bincount(labels).clip(min=1)
-    return (chances > _ENHANCES)[lesions.labels]
+    brain, steps = layout.brain[sparse], tuple(np.multiply(strides, layout.spacing))
+    images = {
+        name: standard
+        for name, image in layout.images.items()
+        if brain.any() and (standard := standardized(image[sparse], brain)) is not None
+    }
+    if all(is_featureless(each, brain, steps, resampled=False) for each in images.values()):
+        return [NOT_A_HEAD]
+    return alignment_flags(images, erode(brain, _RIND, steps), steps)
 
 
 def _scaled(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:

@@ -50,9 +50,9 @@ def test_run_all_table_chart_grid_and_csv(opened, case_folder, tmp_path):
     showing = {layer.name for layer in app.viewer.layers if layer.visible}
     app.press(comparison.grid)
     assert app.viewer.canvas.grid.enabled
-    assert sum(layer.visible for layer in app.viewer.layers) == 2 * 11
+    assert sum(layer.visible for layer in app.viewer.layers) == 2 * (len(METHODS) + 2)
     app.press(comparison.grid)
-    assert len(app.names) == 15
+    assert len(app.names) == len(METHODS) + 6
     assert {layer.name for layer in app.viewer.layers if layer.visible} == showing
 
 

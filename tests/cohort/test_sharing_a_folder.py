@@ -75,7 +75,7 @@ def test_notes_an_empty_result_and_a_report_without_patients(tmp_path, command):
     out = tmp_path / "out"
     assert "1 case flagged" in command("batch", tmp_path / "in", "-o", out)[1]
     flags, notes = rows(out, "flags", "notes")[0]
-    assert ("is empty" in flags, "sees no tumour" in notes) == (True, True)
+    assert ("is empty" in flags, "see no tumour" in notes) == (True, True)
     assert "image/jpeg" in (out / "report.html").read_text()
     assert command("batch", tmp_path / "in", "-o", out, "--no-pictures")[0] == 0
     assert "image/jpeg" not in (out / "report.html").read_text()

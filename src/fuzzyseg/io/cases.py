@@ -55,7 +55,7 @@ def read_scan(case: Case, *, register: bool = True, reference: str | None = None
     images = [_channel(*opened[_file_of(source)], source) for source in sources.values()]
     convention = case.convention if case.convention and case.convention.has_tissues else BRATS2023
     scan = scan_of(volumes, images, register, case.case_id)
-    if reference in scan.sequences:
+    if reference and reference in scan.sequences:
         scan = with_reference(scan, reference)
     return replace(scan, convention=convention, sources=sources, patient=case.patient)
 

@@ -4,6 +4,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import psutil
@@ -164,7 +165,9 @@ def test_local_workers_stay_on_loopback_and_mishaps_lose_nothing(root, tmp_path,
         shutil.copytree(root / "LGG", root / f"copy{copy}")
     out = tmp_path / "out"
     arguments = [sys.executable, "-m", "fuzzyseg", "batch", root, "-o", out, "--workers", "2"]
-    with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True) as process:
+    # A shell that starts the tests in the background has them ignore interrupts.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with psutil.Popen(arguments, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         while len(list(out.glob("auto/*.nii.gz"))) < 3:
             assert process.poll() is None
             time.sleep(0.02)

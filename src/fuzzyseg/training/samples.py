@@ -24,7 +24,7 @@ _WHOLE_BRAIN, _WHOLE_HEAD = (48, 64, 56), (56, 64, 56)
 _SMALL_BOX, _BOXES = (48, 48, 48), ((48, 64, 64), (64, 48, 64), (64, 64, 48))
 _SLICES, _PICTURE_SIDE = (3, 128, 128), 160
 _PLANES = ((0, 1, 2), (1, 0, 2), (2, 0, 1))  # the order of axes for axial, coronal and sagittal
-_WORTH = {"flair": 1.5, "t2": 0.4, "t1ce": 0.6, "t1": 0.4}  # what each teaches about tumours
+_WORTH = {"flair": 1.5, "t2": 0.4, "t1ce": 1.2, "t1": 0.4}  # what each teaches about tumours
 
 
 @dataclass(frozen=True)
@@ -251,6 +251,9 @@ def _finished_brain(patch: Patch, host: Example, rng: Random) -> tuple[Tensor, T
     if has_skull and (not host.has_skull or rng.random() < 0.6):
         scanners.loosen_brain_mask(patch, host.has_skull, rng)
     scanners.rescan_brain(patch, rng)
+    others = [name for name in patch.images if name != "flair"]
+    if others and "flair" in patch.images and "WT" in patch.masks and rng.random() < 0.08:
+        scanners.displace(patch, str(rng.choice(others)), rng)
     if rng.random() < 0.05:
         seen = scanners.slab(patch, rng.uniform(20, 120), rng)
         patch.masks = {name: mask * seen for name, mask in patch.masks.items()}

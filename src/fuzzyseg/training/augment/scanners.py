@@ -28,7 +28,7 @@ def _voxel_size(rng: Random, step: float) -> list[float]:
     sizes, luck = [1.0] * 3, rng.random()
     if luck < 0.13:
         sizes[rng.choice(3, p=(0.7, 0.15, 0.15))] = rng.uniform(2.5, 7) / step
-    elif luck < 0.19:
+    elif luck < 0.22:
         sizes = [rng.uniform(1.5, 3.2) / step] * 3
     return sizes
 
@@ -52,6 +52,15 @@ def slab(patch: Patch, thickness: float, rng: Random) -> Tensor:
     """1 inside a slab of this many millimetres, mostly axial, somewhere in the brain."""
     across = patch.cut.position()[rng.choice(3, p=(0.8, 0.1, 0.1))]
     return ((across - rng.uniform(-45, 35)).abs() < thickness / 2).float()
+
+
+def displace(patch: Patch, name: str, rng: Random) -> None:
+    """Shift one sequence, as if the head had moved and nothing had aligned it."""
+    millimeters = rng.normal(0, rng.choice([1, 8]), 3)
+    shift = np.rint(millimeters / patch.step).astype(int).tolist()
+    patch.images[name] = patch.images[name].roll(shift, (0, 1, 2))
+    if name == "t1ce" and np.linalg.norm(millimeters) > 3:  # the core can no longer be placed
+        patch.masks = {each: patch.masks[each] for each in ("brain", "WT")}
 
 
 def loosen_brain_mask(patch: Patch, has_skull: bool, rng: Random) -> None:

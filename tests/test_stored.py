@@ -1,25 +1,27 @@
 """Files that a release wrote, from phantoms, still open whole."""
 
 import csv
+import gzip
 import json
 import shutil
 import zlib
-from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import pytest
-from files import nifti, save
+from files import nifti, save, voxels
+from reviews import columns, stored, write_person
 
 import fuzzyseg
 from fuzzyseg.cohort.classifier import load_classifier
 from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.review import last_visited
+from fuzzyseg.cohort.stored_case import Record
 from fuzzyseg.editing.recovery import RecoveryCopy
 from fuzzyseg.io.label_files import read_labels
 
-STORED, SECOND, THIRD, FOURTH = (Path(__file__).with_name("stored") / each for each in "1234")
+STORED, SECOND, THIRD, FOURTH, FIFTH, SIXTH = sorted(Path(__file__).with_name("stored").iterdir())
 
 
 def holds(loaded, stored):
@@ -40,11 +42,11 @@ def holds(loaded, stored):
 )
 def test_every_stored_value_is_loaded(name, load):
     path = STORED / f"{name}.json"
-    stored = json.loads(path.read_bytes())
-    del stored["format"], stored["version"]
-    if (recipe := stored.get("recipe", stored))["method"] == "auto":
+    document = json.loads(path.read_bytes())
+    del document["format"], document["version"]
+    if (recipe := document.get("recipe", document))["method"] == "auto":
         recipe["method"] = "cascade"  # its name today
-    assert holds(load(path).model_dump(mode="json"), stored)
+    assert holds(load(path).model_dump(mode="json"), document)
 
 
 def test_a_first_version_recipe_of_auto_stays_training_free(small, tmp_path):
@@ -62,9 +64,7 @@ def test_first_version_classifiers_and_records_of_auto_stay_training_free(tmp_pa
     document = json.loads((STORED / "classifier.json").read_bytes()) | {"recipe": recipe}
     (tmp_path / "classifier.json").write_text(json.dumps(document))
     assert load_classifier(tmp_path / "classifier.json").recipe.method == "cascade"
-    folder = BatchFolder(STORED / "batch")
-    record = replace(folder.read("fcm", "slice"), plan={"recipe": recipe})
-    assert folder.recipe(record).method == "cascade"
+    assert Record("auto", {"recipe": recipe}).recipe(BatchFolder(tmp_path)).method == "cascade"
 
 
 @pytest.mark.parametrize("folder", [SECOND, FOURTH], ids=["version 1 model", "version 2 model"])
@@ -139,11 +139,51 @@ def test_a_first_version_batch_keeps_its_corrections(tmp_path):
 
 def test_a_second_version_batch_keeps_its_review(tmp_path):
     folder = shutil.copytree(THIRD / "batch", tmp_path / "batch")
-    assert last_visited(BatchFolder(folder)) == "slice"
+    assert stored(folder, "slice").key == last_visited(BatchFolder(folder))
     rows = fuzzyseg.batch(THIRD / "cases.csv", folder, methods=["kmeans"])
     assert {row["method"] for row in rows} == {"fcm", "kmeans", "corrected"}
     (row,) = fuzzyseg.export(folder, tmp_path / "final")
     assert (row["status"], row["note"], row["WT_px"]) == ("corrected", 'rim, "redrawn"', 624)
+
+
+REVIEWS = [("accepted", "fine"), ("corrected", ""), ("rejected", "moved, twice"), ("to do", "")]
+
+
+@pytest.mark.parametrize("version", [FIFTH, SIXTH], ids=["version 2", "version 3"])
+@pytest.mark.parametrize("runs_again", [False, True])
+def test_a_reviewed_batch_of_volumes_opens_whole(tmp_path, version, runs_again):
+    shutil.copytree(FIFTH / "cohort", tmp_path / "5" / "cohort")
+    folder = shutil.copytree(version / "batch", tmp_path / version.name / "batch")
+    if runs_again:
+        fuzzyseg.batch(tmp_path / "5" / "cohort", folder, ["kmeans"])
+        names = ("case", "method", "prediction_mm3", "mean", "seconds", "status")
+        before = columns(version / "batch" / "scores.csv", *names)
+        assert set(before) < set(columns(folder / "scores.csv", *names))
+    rows = fuzzyseg.export(folder, tmp_path / "final")
+    assert [(row["status"], row["note"]) for row in rows] == REVIEWS
+    assert not any(row["flags"] for row in rows)
+    for name, kept in {"p0": "corrections/accepted", "p1": "corrections/fcm", "p3": "fcm"}.items():
+        original = version / "batch" / kept / f"{name}.nii.gz"
+        np.testing.assert_array_equal(voxels(tmp_path / "final" / original.name), voxels(original))
+
+
+def test_an_old_batch_finds_scans_that_changed_before_the_upgrade(tmp_path):
+    cohort, folder = (
+        shutil.copytree(FIFTH / each, tmp_path / each) for each in ("cohort", "batch")
+    )
+    write_person(cohort / "p0", 9, ["t1ce"])
+    path = cohort / "p1" / "flair.nii.gz"
+    path.write_bytes(gzip.compress(gzip.decompress(path.read_bytes()), 9))
+    (cohort / "p2").rename(cohort / "q2")
+    fuzzyseg.batch(cohort, folder, ["fcm"], register=False)
+    rows = {row["case"]: row for row in fuzzyseg.export(folder, tmp_path / "final")}
+    assert [(rows[n]["status"], rows[n]["note"]) for n in ("p0", "p1", "q2", "p3")] == REVIEWS
+    assert [name for name, row in rows.items() if "other files" in row["flags"]] == ["p0", "p1"]
+
+
+def test_a_table_keeps_its_dates_and_its_series():
+    (case,) = fuzzyseg.find_cases(SIXTH / "cases.csv")
+    assert (case.question, case.date.year, len(case.primary.frames)) == (None, 2020, 2)
 
 
 def test_a_table_of_cases_finds_its_files():

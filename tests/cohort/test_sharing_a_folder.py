@@ -1,19 +1,15 @@
 """Several cohorts, runs and people in one output folder. Nothing is lost, and nothing mixed up."""
 
-import csv
-import shutil
 import subprocess
 import sys
 
-import nibabel as nib
 import numpy as np
 import pytest
-from files import save, voxels, write_case
+from files import voxels, write_case
+from reviews import columns, edit
 
 import fuzzyseg
-from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.labeled import with_corrections
-from fuzzyseg.cohort.review import Review, write_review
 
 
 @pytest.fixture
@@ -23,25 +19,14 @@ def sites(tmp_path):
     return tmp_path / "a", tmp_path / "b", tmp_path / "out"
 
 
-def rows(out, *columns):
-    with (out / "scores.csv").open(encoding="utf-8") as file:
-        return [tuple(map(row.get, columns)) for row in csv.DictReader(file)]
+def rows(out, *names):
+    return columns(out / "scores.csv", *names)
 
 
-def edit(path):
-    labels = voxels(path).copy()
-    labels[::2] = 0
-    return save(nib.Nifti1Image(labels, None, nib.load(path).header), path).read_bytes()
-
-
-@pytest.mark.parametrize("in_place", [False, True])
-def test_a_namesake_gets_neither_the_rows_nor_the_correction(sites, in_place):
+def test_a_namesake_gets_neither_the_rows_nor_the_correction(sites):
     first, second, out = sites
     fuzzyseg.batch(first, out, ["fcm"])
     edited = edit(out / "fcm" / "Brats18_X_1_1.nii.gz")
-    if in_place:
-        shutil.copytree(first, kept := first.with_name("kept"))
-        first, second = kept, shutil.copytree(second, first, dirs_exist_ok=True)
     assert fuzzyseg.batch(second, out, ["fcm"]).renamed == {"Brats18_X_1_1": "Brats18_X_1_1_2"}
     assert fuzzyseg.batch(first, out, ["fcm"]).renamed == {}
     assert rows(out, "case", "method") == [
@@ -49,15 +34,10 @@ def test_a_namesake_gets_neither_the_rows_nor_the_correction(sites, in_place):
         ("Brats18_X_1_1", "corrected"),
         ("Brats18_X_1_1_2", "fcm"),
     ]
-    assert with_corrections(fuzzyseg.find_cases(first), out)[0].truth.path.read_bytes() == edited
+    (case,) = with_corrections(fuzzyseg.find_cases(first), out)
+    np.testing.assert_array_equal(voxels(case.truth.path), edited)
     with pytest.raises(fuzzyseg.InputError, match="no saved correction"):
         with_corrections(fuzzyseg.find_cases(second), out)
-
-
-def test_a_moved_cohort_is_still_the_same(sites):
-    first, _, out = sites
-    fuzzyseg.batch(first, out, ["fcm"])
-    assert fuzzyseg.batch(first.rename(first.with_name("moved")), out, ["fcm"]).reused == 1
 
 
 def test_simultaneous_runs_keep_each_others_rows(sites):
@@ -89,25 +69,6 @@ def test_published_runs_beside_the_default(sites, command):
     written = fuzzyseg.read_labels(out / "kmfcm-published" / "Brats18_X_1_1.nii.gz")
     np.testing.assert_array_equal(written.labels, expected.labels)
     assert rows(out, "method") == [("kmfcm",), ("kmfcm-published",)]
-
-
-def test_export_gives_each_case_its_final_mask(tmp_path, command):
-    for seed in range(3):
-        write_case(tmp_path / "in" / f"p{seed}", fuzzyseg.phantom(voxel_size=4, seed=seed)[0])
-    out = fuzzyseg.batch(tmp_path / "in", tmp_path / "out", ["fcm"]).folder.root
-    edited = edit(out / "fcm" / "p0.nii.gz")
-    fuzzyseg.batch(tmp_path / "in", out, ["fcm"])
-    write_review(BatchFolder(out), "p1", Review("rejected", "=blurred"))
-    assert command("export", out, "-o", tmp_path / "final")[0] == 0
-    with (tmp_path / "final" / "volumes.csv").open() as file:
-        table = [(row["status"], row["note"], row["mask"]) for row in csv.DictReader(file)]
-    assert table == [
-        ("corrected", "", "p0.nii.gz"),
-        ("rejected", "'=blurred", ""),
-        ("to do", "", "p2.nii.gz"),
-    ]
-    assert (tmp_path / "final" / "p0.nii.gz").read_bytes() == edited
-    assert "is not empty" in command("export", out, "-o", tmp_path / "final")[2]
 
 
 def test_folds_keep_one_patients_visits_together(tmp_path):

@@ -70,7 +70,7 @@ def test_tables_as_spreadsheets_save_them(tmp_path, content):
         ("case,flair,mystery\na,f.nii,g.nii", "'mystery' names images"),
         ("case,flair,t2f\na,f.nii,g.nii", "two columns for 'flair'"),
         ("case,flair,convention\na,f.nii,brats", "no convention 'brats'"),
-        ("case,flair,table_version\na,f.nii,2", "newer fuzzyseg"),
+        ("case,flair,table_version\na,f.nii,3", "newer fuzzyseg"),
     ],
 )
 def test_bad_tables(tmp_path, text, cause):

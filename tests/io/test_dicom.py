@@ -291,7 +291,7 @@ def stretched(header, index):
 @pytest.mark.parametrize(
     ("each", "cause"),
     [
-        (lambda _, index: index not in (20, 21), r"series 3 .* has 2 of its \d+ slices missing"),
+        (lambda _, index: index not in (20, 21), r"series 3 has 2 of its \d+ slices missing"),
         (stretched, "unevenly spaced"),
         (lambda header, _: header.update({"Rows": 60000, "Columns": 60000}), "the limit is"),
         (lambda header, _: header.__delitem__("PixelSpacing"), "does not say where"),
@@ -463,7 +463,7 @@ def test_a_heap_of_two_patients_can_be_listed_but_not_mixed(tmp_path, scan):
     fuzzyseg.find_cases(tmp_path / "heap").save(tmp_path / "cases.csv")
     first, second = fuzzyseg.find_cases(tmp_path / "cases.csv")
     assert (first.question, second.question) == (None, None)
-    assert "flair of …" in first.primary.name
+    assert first.primary.name == "series 3.1"
     with pytest.raises(InputError, match="different patients"):
         fuzzyseg.load(first.stating({"t2": second.images["t2"]}))
 

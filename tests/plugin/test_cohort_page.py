@@ -94,6 +94,41 @@ def test_a_review_from_the_keyboard_reaches_the_tables_and_the_export(app, page,
     assert (app.files.case.currentText(), page.note.text()) == ("case2", "moved too much")
 
 
+def test_saving_is_no_verdict_and_a_rejection_holds_until_it_is_lifted(app, page):
+    table = page.list.table
+    app.key("N")
+    volume = table.column_text(4)[0]
+    app.layer("auto").paint((20, 20, 20), 2)
+    answer("Save")
+    app.press(page.steps["reject"])
+    app.layer("auto").paint((20, 20, 20), 2)
+    answer("Save")
+    app.press(page.steps["previous"])
+    assert table.column_text(1) == ["rejected", "to do", "to do"]
+    assert "unfinished" in table.column_text(5)[1]
+    assert page.steps["reject"].text() == "Lift rejection"
+    app.press(page.steps["reject"])
+    assert table.column_text(1)[0] == "to do"
+    app.key("A")
+    page.reviewing.scoring.result()
+    app.until(lambda: table.column_text(4)[0])
+    assert table.column_text(1)[0] == "corrected"
+    assert float(table.column_text(4)[0]) > float(volume)
+
+
+def test_a_case_is_reviewed_with_no_batch_and_only_on_the_scans_shown(app, root, tmp_path):
+    page = app.page("Cohort")
+    app.press(page.folder_button, root)
+    app.key("N")
+    assert not page.folder.root.exists()
+    app.press(page.steps["reject"])
+    write_case(root / "case0", *fuzzyseg.phantom(voxel_size=3, seed=9))
+    app.press(page.steps["previous"])
+    assert "have changed" in app.message
+    app.press(page.folder_button, root)
+    assert page.list.table.column_text(1) == ["to do"] * 3
+
+
 def test_cases_that_were_left_are_freed(app, page):
     arrays = []
     for step in ("next", "next", "next", "previous", "previous"):

@@ -129,7 +129,13 @@ def batch(
 
 
 def export(
-    results: str | Path, output: str | Path, method: str | None = None
+    results: str | Path,
+    output: str | Path,
+    method: str | None = None,
+    *,
+    convention: ConventionLike = None,
+    layout: str = "flat",
+    with_gone: bool = False,
 ) -> list[dict[str, Any]]:
     """Write one final mask for each case of a batch, and volumes.csv with each review's status.
 
@@ -138,14 +144,20 @@ def export(
     results : str or Path
         The batch's output folder.
     output : str or Path
-        A new or empty folder.
+        A new or empty folder, or one that an export was cut short in.
     method : str, optional
         Whose mask a case gets if it is still to do; by default the batch's first.
+    convention : str, optional
+        That of all the masks. By default the one that they share, or else brats2023.
+    layout : {"flat", "nnunet"}
+        "nnunet" writes the accepted and corrected cases as a training set, with their scans.
+    with_gone : bool
+        Also write the masks of cases whose scans are no longer where the batch found them.
 
     Returns
     -------
     list of dict
-        The rows of volumes.csv.
+        The rows of volumes.csv. One with no mask gives the cause under "failure".
 
     Examples
     --------
@@ -154,4 +166,11 @@ def export(
     >>> fuzzyseg.export("results", "final")[0]["status"]
     'to do'
     """
-    return exporting.export(BatchFolder(Path(results)), Path(output), method)
+    return exporting.export(
+        BatchFolder(Path(results).absolute()),
+        Path(output),
+        method,
+        inputs.as_convention(convention),
+        layout,
+        with_gone,
+    )

@@ -71,6 +71,10 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{counted(len(flagged), 'case')} flagged for a look.")
     for own, name in batch.renamed.items():
         print(f"{own} is called {name} here, since the folder has another scan of that name.")
+    if batch.gone:
+        print(f"The scans of {', '.join(batch.gone)} have gone, so their rows are marked.")
+    if batch.folder.key.exists():
+        print(f"The key to the pseudonyms is {batch.folder.key}; keep it to yourself.")
     failed = len(batch.failures)
     print(f"{batch.computed} results computed, {batch.reused} reused, {failed} cases failed")
     print(f"{batch.folder.scores}\n{batch.folder.report}")

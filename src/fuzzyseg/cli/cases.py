@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"{case.case_id}: patient {case.patient}{visit}; found by {case.layout}")
         for content in FILES:
             for each in case.best(content):
-                print(f"  {content:<6} {each.source.name}: {each.why}")
+                print(f"  {content:<6} {each.source.title}: {each.why}")
         if row["convention"]:
             print(f"  The truth follows {row['convention']}.")
         if row["question"]:

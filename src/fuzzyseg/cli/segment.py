@@ -55,7 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
             if source.frames or "voxels" in case.best(name)[0].why
             else ""
         )
-        print(f"  {SEQUENCE_TITLES[name]}: {source.name}{evidence}")
+        print(f"  {SEQUENCE_TITLES[name]}: {source.title}{evidence}")
     if not arguments.register and len(scan.sequences) > 1:
         print("Resampling by header is not registration: check that the sequences are aligned.")
     for line in (*result.notes, *(f"Check: {flag}" for flag in result.flags)):

@@ -9,9 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fuzzyseg.cohort import shareable
 from fuzzyseg.cohort.entries import Entry, Options, check_names, prediction_entry
-from fuzzyseg.cohort.folder import BatchFolder, Record
-from fuzzyseg.cohort.register import named_in
+from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.cohort.register import enter
+from fuzzyseg.cohort.stored_case import StoredCase
+from fuzzyseg.cohort.tables import GONE
 from fuzzyseg.cohort.worker import CaseOutcome, Job, process_case, record_failure
 from fuzzyseg.core.errors import InputError, explain
 from fuzzyseg.core.kernels import in_parallel, thread_count, threads
@@ -30,16 +33,19 @@ class Batch(list[dict[str, Any]]):
 
     `failures` gives the causes by case, and `computed` counts the results that were not reused.
     `renamed` gives the name here of each case whose own belongs to another scan in the folder.
+    `gone` names the folder's cases whose scans are no longer where they were.
     """
 
     def __init__(
-        self, folder: BatchFolder, outcomes: Sequence[CaseOutcome], records: list[Record]
+        self, folder: BatchFolder, outcomes: Sequence[CaseOutcome], rows: list[dict[str, Any]]
     ) -> None:
-        super().__init__(row for record in records for row in record.rows)
+        names = {each.case_id for each in outcomes}
+        super().__init__(row for row in rows if row["case"] in names)
         self.folder, self.renamed = folder, dict[str, str]()
         self.failures = {each.case_id: each.failures for each in outcomes if each.failures}
         self.computed = sum(each.computed for each in outcomes)
-        self.reused = sum(len(each.records) for each in outcomes) - self.computed
+        self.reused = sum(each.reused for each in outcomes)
+        self.gone = sorted({row["case"] for row in rows if row["status"] == GONE})
 
     def __repr__(self) -> str:
         cases = len({row["case"] for row in self})
@@ -65,15 +71,16 @@ def run_batch(
 
     if any(case.primary.path.resolve().is_relative_to(output.resolve()) for case in cases):
         raise InputError(f"{output} holds the scans themselves; choose another output folder.")
-    folder, own_names = BatchFolder(output.absolute()), [case.case_id for case in cases]
+    folder = BatchFolder(output.absolute())
     check_names([*entries, *(Entry(each.resolve().name) for each in predictions)])
-    folder.begin({})
-    cases = named_in(folder, cases, claim=True)
-    names = dict(zip(own_names, (case.case_id for case in cases), strict=True))
+    work = list(zip(cases, enter(folder, cases), strict=True))
+    names = {own: each.name for case, each in work for own in (case.case_id, each.own_name)}
     entries = [*entries, *(prediction_entry(each, names) for each in predictions)]
-    folder.begin({entry.name: entry.plan(options, folder.root) for entry in entries}, pictures)
+    plans = {entry.name: entry.plan(options, folder.root) for entry in entries}
+    folder.begin(plans, pictures)
     leftovers = list(folder.root.rglob(PARTIAL_PATTERN))
-    job, finished, lock = Job(folder, entries, options, pictures), {}, threading.Lock()
+    job = Job(entries, plans, folder.methods(), options, pictures)
+    finished, lock = dict[str, CaseOutcome](), threading.Lock()
 
     def finish(outcome: CaseOutcome) -> None:
         with lock:
@@ -83,16 +90,15 @@ def run_batch(
     report("Starting", 0.0)
     if scheduler or min(workers or 1, len(cases)) > 1:
         with _client(scheduler, min(workers or 1, len(cases))) as client:
-            _run_on(client, cases, job, finish)
+            _run_on(client, work, job, finish)
     else:
         with threads(1 if workers else min(thread_count(), _MOST_THREADS)):
-            in_parallel(lambda case: finish(process_case(case, job)), cases)
+            in_parallel(lambda pair: finish(process_case(*pair, job)), work)
     for path in leftovers:  # still there, so no other run is writing it
         path.unlink(missing_ok=True)
     report("Writing the report", 1.0)
-    records = [record for record in publish(folder) if record.case_id in finished]
-    batch = Batch(folder, [finished[case.case_id] for case in cases], records)
-    batch.renamed = {own: name for own, name in names.items() if own != name}
+    batch = Batch(folder, [finished[each.name] for _, each in work], publish(folder))
+    batch.renamed = {case.case_id: each.name for case, each in work if case.case_id != each.name}
     return batch
 
 
@@ -132,13 +138,16 @@ def _client(scheduler: str | None, workers: int) -> Iterator[Any]:
 
 
 def _run_on(
-    client: Any, cases: Sequence[Case], job: Job, finish: Callable[[CaseOutcome], None]
+    client: Any,
+    work: Sequence[tuple[Case, StoredCase]],
+    job: Job,
+    finish: Callable[[CaseOutcome], None],
 ) -> None:
     from distributed import KilledWorker, as_completed
 
     futures = {
-        client.submit(partial(process_case, case, job.narrowed(case)), pure=False): case.case_id
-        for case in cases
+        client.submit(partial(process_case, case, each, job.narrowed(each)), pure=False): each
+        for case, each in work
     }
     waiting = as_completed(futures, loop=client.loop)
     while futures:
@@ -147,13 +156,13 @@ def _run_on(
             time.sleep(_POLL_SECONDS)
             continue
         future = next(waiting)
-        case_id = futures.pop(future)
+        stored = futures.pop(future)
         try:
             outcome = future.result()
         except Exception as error:
             died = isinstance(error, KilledWorker)
             cause = "Its worker died every time, as if out of memory." if died else explain(error)
-            outcome = CaseOutcome(case_id, failures=[cause])
+            outcome = CaseOutcome(stored.name, failures=[cause])
             for entry in job.entries:
-                record_failure(job.folder, entry.name, case_id, cause)
+                record_failure(stored, entry.name, shareable.cause(cause))
         finish(outcome)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import fuzzyseg
-from fuzzyseg.cohort.folder import CORRECTED, CORRECTIONS
+from fuzzyseg.cohort.folder import CORRECTIONS
 from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io import formats
@@ -111,8 +111,8 @@ def _usual_conventions(paths: list[Path]) -> tuple[Convention, ...]:
 
 
 def check_names(entries: Iterable[Entry]) -> None:
-    taken = {CORRECTIONS, "scores.csv", "report.html", "lesions.csv", "plans.json"}
-    taken |= {CORRECTED, "cases.json", "lock"}
+    taken = {CORRECTIONS, "scores.csv", "report.html", "lesions.csv", "history.csv"}
+    taken |= {"corrected", "accepted"}  # the methods in the rows of a person's masks
     for entry in entries:
         name = entry.name.casefold()
         if name in taken or name.startswith(".") or not name or Path(name).name != name:

@@ -8,7 +8,7 @@ from pathlib import Path
 from fuzzyseg.cohort.entries import Options
 from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.measuring import CaseReader
-from fuzzyseg.cohort.register import named_in
+from fuzzyseg.cohort.register import stored_as
 from fuzzyseg.cohort.review import reviewed_mask
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.candidates import Case
@@ -28,15 +28,19 @@ def labeled_cases(cases: Sequence[Case], options: Options) -> list[Loader]:
 
 def with_corrections(cases: Sequence[Case], batch: Path) -> list[Case]:
     """The mask that was corrected or accepted in a batch's folder becomes each case's truth."""
-    folder = BatchFolder(batch)
-    names = [case.case_id for case in named_in(folder, cases)]
-    masks = [reviewed_mask(folder, name) for name in names]
+    masks = reviewed_masks(cases, batch)
     if not any(masks):
         raise InputError(f"{batch} holds no saved correction of any of these cases.")
     return [
         replace(case.stating({TRUTH: Source(mask)}), stated_convention=None) if mask else case
         for case, mask in zip(cases, masks, strict=True)
     ]
+
+
+def reviewed_masks(cases: Sequence[Case], batch: Path) -> list[Path | None]:
+    """For each case, the mask of the same scans that was accepted or corrected in a batch."""
+    stored = stored_as(BatchFolder(batch.absolute()), cases)
+    return [reviewed_mask(each) if each else None for each in stored]
 
 
 def _load(case: Case, options: Options) -> tuple[Scan, LabelMap]:

@@ -1,9 +1,11 @@
 """A batch's tables and its self-contained HTML page, written from all the records in its folder."""
 
 import base64
+import copy
 import hashlib
 import json
 import platform
+from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
@@ -12,9 +14,11 @@ from typing import Any
 
 import jinja2
 
-from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder, Record
-from fuzzyseg.cohort.review import read_review
+from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.cohort.register import stored_cases
+from fuzzyseg.cohort.stored_case import Record
 from fuzzyseg.cohort.summary import ByCase, collect, estimate, paired_tests
+from fuzzyseg.cohort.tables import CaseState, Row, history_rows, lesion_rows, plan_name, score_rows
 from fuzzyseg.core.colors import TRUTH_COLOR
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tissues import REGIONS, Tissue
@@ -35,21 +39,18 @@ _KEY = (Tissue.EDEMA, Tissue.CORE, Tissue.ENHANCING, Tissue.TUMOR)
 _PACKAGES = ("fuzzyseg", "numpy", "numba", "scipy", "onnxruntime", "simpleitk", "nibabel")
 
 
-def publish(folder: BatchFolder) -> list[Record]:
-    """Runs that share the folder take turns, and each writes the others' rows too."""
+def publish(folder: BatchFolder) -> list[Row]:
+    """Gives the rows of scores.csv. Runs that share the folder each write the others' rows too."""
     with folder.lock():
-        records = folder.read_all()
-        reviews = {name: read_review(folder, name) for name in {each.case_id for each in records}}
-        rows = [
-            row | {"status": reviews[record.case_id].status}
-            for record in records
-            for row in record.rows
-        ]
+        cases, methods = stored_cases(folder), folder.methods()
+        states = [CaseState.of(case, methods) for case in cases if not case.is_history]
+        rows = score_rows(states)
         _write_table(folder.scores, rows, ("case", "method", "region"))
-        lesions = [row for record in records for row in record.lesions]
-        _write_table(folder.lesions, lesions, ("case", "method", "lesion"))
-        write_atomically(folder.report, _page(folder, records, reviews).encode(errors="replace"))
-    return records
+        _write_table(folder.lesions, lesion_rows(states), ("case", "method", "lesion"))
+        if (history := history_rows(cases)) or folder.history.exists():
+            _write_table(folder.history, history, ("was_called", "status", "note", "mask"))
+        write_atomically(folder.report, _page(folder, states).encode(errors="replace"))
+    return rows
 
 
 def spare_name(table: Path) -> Path:
@@ -66,22 +67,27 @@ def _write_table(path: Path, rows: list[dict[str, Any]], columns: tuple[str, ...
         spare_name(path).unlink(missing_ok=True)
 
 
-def _page(folder: BatchFolder, records: list[Record], reviews: dict[str, Any]) -> str:
+def _page(folder: BatchFolder, states: list[CaseState]) -> str:
     shows_patients = folder.index().get("pictures", True)
-    done = [record for record in records if record.rows]
-    rows = [row for record in done for row in record.rows]
+    listed = [(state, *pair) for state in states for pair in state.listed().items()]
+    done, failures = [each for each in listed if each[2].rows], dict[str, dict[str, None]]()
+    for state, _, record in listed:
+        if record.failure and not state.has_gone:
+            failures.setdefault(state.case.name, {})[record.failure] = None
+    titles = _titles(done)
+    by_case = [
+        (state, record, list(state.rows(titles[method, plan_name(record.plan)], record)))
+        for state, method, record in done
+    ]
+    rows = [row for state, _, own in by_case if not state.has_gone for row in own]
     tables = {score: collect(rows, score) for score in _COLUMNS}
-    dice, failures = tables["dice"], dict[str, dict[str, None]]()
-    for record in records:
-        if record.failure:
-            failures.setdefault(record.case_id, {})[record.failure] = None
-    cases = [_case_row(folder, record, shows_patients) for record in done]
+    dice, cases = tables["dice"], [_case_row(*each, shows_patients) for each in by_case]
     script = files("fuzzyseg.cohort").joinpath("report.js").read_text("utf-8")
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("fuzzyseg.cohort", "."), autoescape=True
     )
     return templates.get_template("report.html.jinja").render(
-        count=len(reviews),
+        count=len({state.case.key for state, _, _ in listed if not state.has_gone}),
         scored=len({row["case"] for row in rows if "dice" in row}),
         has_expected=any(row.get("expected_dice") for row in rows),
         failures=failures,
@@ -95,8 +101,7 @@ def _page(folder: BatchFolder, records: list[Record], reviews: dict[str, Any]) -
         tests=[test for region, methods in dice.items() for test in paired_tests(region, methods)],
         examples=list(_examples(cases, dice.get("WT", {}))),
         cases=cases,
-        reviews=reviews,
-        regions=[region for region in REGIONS if any(row["region"] == region for row in rows)],
+        regions=[region for region in REGIONS if any(region in each["sizes"] for each in cases)],
         shows_patients=shows_patients,
         key={each.title: each.color for each in _KEY} | {"ground truth": TRUTH_COLOR},
         plans=_plans(done),
@@ -107,13 +112,21 @@ def _page(folder: BatchFolder, records: list[Record], reviews: dict[str, Any]) -
     )
 
 
-def _case_row(folder: BatchFolder, record: Record, shows_patients: bool) -> dict[str, Any]:
-    first, picture = record.rows[0], folder.thumbnail(record.method, record.case_id)
+def _titles(done: list[tuple[CaseState, str, Record]]) -> dict[tuple[str, str], str]:
+    """One method that was run in several ways counts as several."""
+    pairs = dict.fromkeys((method, plan_name(record.plan)) for _, method, record in done)
+    ways = Counter(method for method, _ in pairs)
+    return {(name, plan): f"{name} ({plan})" if ways[name] > 1 else name for name, plan in pairs}
+
+
+def _case_row(state: CaseState, record: Record, rows: list[Row], shows_patients: bool) -> Row:
+    first, picture = rows[0], state.case.thumbnail(record.method)
     column = next((name for name in _SIZES if name in first), None)
     unit, factor = _SIZES[column] if column else ("", 0)
     return {
         **first,
-        "sizes": {row["region"]: row[column] * factor for row in record.rows if column},
+        "sizes": {row["region"]: row[column] * factor for row in rows if column},
+        "note": state.review.note,
         "unit": unit,
         "picture": _uri(picture.read_bytes(), "jpeg")
         if shows_patients and picture.exists()
@@ -147,19 +160,19 @@ def _examples(cases: list[dict[str, Any]], dice: dict[str, ByCase]) -> Iterator[
                 yield by_name[method, case_id] | {"rank": rank}
 
 
-def _plans(records: list[Record]) -> list[tuple[str, str]]:
-    """Each distinct one. A model is named without its folders, which can name a person."""
-    plans = {}
-    for record in records:
-        if (
-            record.method != CORRECTIONS
-            and (key := (record.method, repr(record.plan))) not in plans
-        ):
-            plan = json.loads(json.dumps(record.plan))
-            if "model" in (settings := plan.get("recipe", {}).get("settings", {})):
-                settings["model"] = PurePosixPath(settings["model"]).name
-            plans[key] = record.method, json.dumps(plan, indent=2)
-    return list(plans.values())
+def _plans(
+    done: list[tuple[CaseState, str, Record]],
+) -> list[tuple[str, str]]:
+    """Each distinct one, less a model's folders and the case that any clicks were made on."""
+    plans = {(method, plan_name(each.plan)): each.plan for _, method, each in done if each.plan}
+    shown = []
+    for (method, name), plan in copy.deepcopy(plans).items():
+        recipe = plan.get("recipe", {})
+        if "model" in (settings := recipe.get("settings", {})):
+            settings["model"] = PurePosixPath(settings["model"]).name
+        (recipe.get("this_case_only") or {}).pop("case_id", None)
+        shown.append((f"{method}: {name}", json.dumps(plan, indent=2)))
+    return shown
 
 
 def _lists(methods: dict[str, ByCase]) -> dict[str, list[float]]:

@@ -10,15 +10,22 @@ from fuzzyseg.core.progress import checkpoint
 
 MOST_BYTES, MOST_FILES = 10_000_000_000, 100_000
 # Only the user can read these, and they are deleted when the program ends.
-_unpacked: list[tempfile.TemporaryDirectory[str]] = []
+_copies: list[tempfile.TemporaryDirectory[str]] = []
+_archives: dict[Path, Path] = {}  # by the folder that each was unpacked into
 
 
 def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
-def is_unpacked(path: Path) -> bool:
-    return any(path.is_relative_to(each.name) for each in _unpacked)
+def root_of(path: Path) -> Path | None:
+    """The folder of the unpacked archive that a file lies in, if it lies in one."""
+    return next((each for each in list(_archives) if path.is_relative_to(each)), None)
+
+
+def origin(path: Path) -> Path:
+    """The archive that a file was unpacked from, or else the file itself."""
+    return _archives[root] if (root := root_of(path)) else path
 
 
 def unpacked(path: Path) -> Path:
@@ -31,8 +38,8 @@ def unpacked(path: Path) -> Path:
                     f"{path.name} holds over {MOST_BYTES // 10**9} GB or {MOST_FILES:,} files; "
                     "unpack it yourself, and give the folder."
                 )
-            _unpacked.append(tempfile.TemporaryDirectory(prefix="fuzzyseg-"))
-            folder = Path(_unpacked[-1].name, path.stem)
+            _copies.append(tempfile.TemporaryDirectory(prefix="fuzzyseg-"))
+            _archives[folder := Path(_copies[-1].name, path.stem)] = path
             folder.mkdir()
             for member in members:
                 checkpoint()

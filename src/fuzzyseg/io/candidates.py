@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 from typing import Self
 
@@ -11,7 +12,7 @@ from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.io import formats
 from fuzzyseg.io.images import files_of, mark_of
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.source import Source
+from fuzzyseg.pipeline.source import Source, Study
 
 STATED = "stated"
 OWN_RESULT = "It holds labels that fuzzyseg wrote."
@@ -50,6 +51,10 @@ class Case:
     stated_convention: Convention | None = None  # of the truth, by the user
     fault: str | None = None  # something that no choice among the candidates would mend
     truth_fault: str | None = None  # the same of the truth, once that has been read
+    stated_date: datetime | None = None  # by a table
+    date_fault: str | None = None  # why the table's date cannot be used
+    original: Study | None = None  # that of the DICOM files which its volumes were made from
+    hidden_name: str = ""  # the name that its pseudonym replaces
 
     def __repr__(self) -> str:
         contents = [*self.images, *[TRUTH] * bool(self.truth)]
@@ -75,17 +80,28 @@ class Case:
         return next(iter(self.images.values()), self.candidates[0].source)
 
     @property
+    def study(self) -> Study | None:
+        return self.primary.study or self.original
+
+    @property
+    def date(self) -> datetime | None:
+        return self.stated_date or (self.study.date if self.study else None)
+
+    @property
     def is_picture(self) -> bool:
         return formats.is_picture(self.primary.path)
 
     @property
     def scan_files(self) -> list[Path]:
-        return sorted({path for source in self.possible_images for path in files_of(source)})
+        return sorted({path for each in self.possible_images for path in files_of(each.source)})
 
     @property
-    def possible_images(self) -> set[Source]:
+    def possible_images(self) -> list[Candidate]:
         """Those in use, and those that their voxels may yet show to be the T1ce."""
-        return {*self.images.values(), *(c.source for c in self.candidates if c.contrast_is_open)}
+        used = [each for name in SEQUENCE_TITLES for each in self.best(name)]
+        return used + [
+            each for each in self.candidates if each.contrast_is_open and each not in used
+        ]
 
     @property
     def question(self) -> str | None:

@@ -3,34 +3,43 @@
 import html
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from datetime import datetime
 from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
-from fuzzyseg.io import challenges, formats, names
-from fuzzyseg.io.archives import is_unpacked
+from fuzzyseg.io import archives, challenges, formats, names, pseudonyms
+from fuzzyseg.io.addresses import Finder, address_of
 from fuzzyseg.io.candidates import STATED, Candidate, Case
 from fuzzyseg.io.json_files import check_folder_writable
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.io.tables import BLANK, plain, read_table, write_csv
 from fuzzyseg.pipeline.source import Source
 
-VERSION = 1
+VERSION = 2
 FILES = ("flair", "t1", "t1ce", "t2", UNKNOWN_SEQUENCE, TRUTH)
-COLUMNS = ("case", "patient", "visit", *FILES, "convention", "truth_on", "question", "evidence")
+COLUMNS = (
+    *("case", "patient", "visit", "date", *FILES),
+    *("convention", "truth_on", "question", "evidence"),
+)
 _SYNONYMS = {"id": "case", "case_id": "case", "subject": "patient", "patient_id": "patient"}
 _SYNONYMS |= {"session": "visit", "timepoint": "visit", "scan": UNKNOWN_SEQUENCE}
+_SYNONYMS |= {"scan_date": "date", "study_date": "date"}
 _EITHER, _UNSURE = " | ", " ?"
 _UNCONFIRMED = "the table still marks it with a ?"
 _LONGEST_NAME = 200  # bytes; a file name has at most 255
 _NOT_A_FILE_NAME = re.compile(
     r"[/\\\x00-\x1f]" + r'|[<>:"|?*]|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)' * (os.name == "nt"), re.I
 )
-SeriesLister = Callable[[Path], list[Source]]
+_DATE_LAYOUTS = ("%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y")
+_SHIFTED = (
+    "Its folder holds a study that the table does not, so the row may now name another patient's "
+    "series; write the table again with `fuzzyseg cases`."
+)
 
 
 class CaseTable(list[Case]):
@@ -56,7 +65,7 @@ class CaseTable(list[Case]):
         """Every image that is not used, and why."""
         unused = (pair for case in self for pair in case.unused.items())
         return self.left_out | {
-            f"{_spelled(source, self.root)} {source.title}".strip(): why for source, why in unused
+            f"{address_of(each, self.root)} {each.description}".strip(): why for each, why in unused
         }
 
     def rows(self, folder: Path | None = None) -> list[dict[str, str]]:
@@ -66,7 +75,7 @@ class CaseTable(list[Case]):
     def save(self, path: str | Path, *, force: bool = False) -> None:
         """Write a CSV file. One that exists may hold edits, and is replaced only with `force`."""
         check_table_path(path := Path(path), force)
-        if is_unpacked(self.root):
+        if archives.root_of(self.root):
             raise InputError("A table cannot refer to the files inside a zip; unpack it first.")
         rows = [row | {"table_version": VERSION} for row in self.rows(path.absolute().parent)]
         write_csv(path, rows, COLUMNS, encoding="utf-8-sig")  # so that Excel keeps the letters
@@ -93,51 +102,22 @@ def read_case_table(path: Path) -> CaseTable:
     columns = [_column(cell) for cell in header]
     if twice := next((each for each in columns if each and columns.count(each) > 1), None):
         raise InputError(f"{path.name} has two columns for '{twice}'.")
-    cases: dict[str, Case] = {}
-    series_under = cache(_series_under)  # for this reading only, as a folder may change
+    cases, dates, finder = dict[str, Case](), [], Finder(path.parent)
     for line, cells in rows:
         if [plain(cell) for cell in cells[: len(header)]] == header:
             continue
         try:
-            case = _case(_cells_by_column(header, columns, cells), path.parent, series_under)
-            if case and cases.setdefault(case.case_id.casefold(), case) is not case:
-                raise InputError(f"The case '{case.case_id}' is listed twice.")
+            row = _cells_by_column(header, columns, cells)
+            if case := _case(row, finder):
+                if cases.setdefault(case.case_id.casefold(), case) is not case:
+                    raise InputError(f"The case '{case.case_id}' is listed twice.")
+                dates.append(row.get("date", ""))
         except InputError as error:
             raise InputError(f"{path.name}, line {line}: {error}") from None
     if not cases:
         raise InputError(f"{path.name} lists no case.")
-    return CaseTable(cases.values(), path.parent)
-
-
-def source_named(text: str, folder: Path, series_under: SeriesLister | None = None) -> Source:
-    """A file; FILE#N for a channel; or a folder of DICOM files, with #N for the series."""
-    for spelling in (text, text.replace("\\", "/")):
-        name, _, part = spelling.rpartition("#")
-        for own, own_part in ((spelling, ""), (name, part)):
-            path = Path(os.path.normpath(folder / Path(own).expanduser()))
-            if own and os.path.exists(path):  # noqa: PTH110 - never raises, whatever the text
-                is_series = formats.unwrapped(path).is_dir()
-                listed = series_under or _series_under
-                return (
-                    _series(listed(path), path, own_part) if is_series else Source(path, own_part)
-                )
-    raise InputError(f"{Path(text).name} does not exist.")
-
-
-def _series(listed: list[Source], folder: Path, number: str) -> Source:
-    found = [each for each in listed if number in ("", each.part)]
-    exact = [each for each in found if each.path == folder] or found
-    if len(exact) != 1:
-        which = f"series {number}" if number else "DICOM series"
-        raise InputError(f"{folder.name} holds {len(exact) or 'no'} {which}, where one is needed.")
-    return exact[0]
-
-
-def _series_under(folder: Path) -> list[Source]:
-    from fuzzyseg.io.dicom.series import list_series
-
-    files = filter(formats.is_dicom, sorted(folder.rglob("*")))
-    return [each.source for each in list_series(files)[0]]
+    listed = _with_dates(list(cases.values()), dates)
+    return CaseTable(_with_ranks_checked(listed, finder), path.parent)
 
 
 def _column(title: str) -> str:
@@ -166,10 +146,16 @@ def _cells_by_column(header: list[str], columns: list[str], cells: list[str]) ->
     return row
 
 
-def _case(row: dict[str, str], folder: Path, series_under: SeriesLister) -> Case | None:
+def _version(row: dict[str, str]) -> int:
+    """A spreadsheet may have written it as 1.0."""
+    number = re.sub("[.,]0*$", "", row.get("table_version", "1"))
+    return int(number) if number.isdecimal() else VERSION + 1
+
+
+def _case(row: dict[str, str], finder: Finder) -> Case | None:
     if not row.keys() & {"case", "patient", *FILES}:
         return None
-    if row.get("table_version", "1").replace(",", ".").rstrip("0.") not in ("1", ""):
+    if _version(row) > VERSION:
         raise InputError("The table is from a newer fuzzyseg, so upgrade this one.")
     drawn_on = row.get("truth_on", "").casefold() or None
     if drawn_on not in (None, *SEQUENCE_TITLES):
@@ -179,9 +165,9 @@ def _case(row: dict[str, str], folder: Path, series_under: SeriesLister) -> Case
         for text in filter(None, row.get(content, "").split(_EITHER)):
             doubt = _UNCONFIRMED if text.endswith("?") else None
             try:
-                source = source_named(text.rstrip(_UNSURE), folder, series_under)
+                source = finder.source(text.rstrip(_UNSURE))
             except InputError as error:  # the other rows are still worth running
-                source, fault = Source(folder / text), fault or f"{content}: {error}"
+                source, fault = Source(finder.folder / text), fault or f"{content}: {error}"
             on = drawn_on if content == TRUTH else None
             candidates.append(Candidate(source, content, STATED, doubt=doubt, drawn_on=on))
     if len({each.source for each in candidates}) < len(candidates) and not fault:
@@ -198,9 +184,13 @@ def _case(row: dict[str, str], folder: Path, series_under: SeriesLister) -> Case
     known, (patient, visit) = challenges.known_case(name), names.patient_and_visit(name)
     convention = convention_named(row["convention"]) if "convention" in row else None
     case = Case(name, tuple(candidates), layout="a table", fault=fault)
+    stated = row.get("patient", "")
+    if case.study and _version(row) == 1 and re.fullmatch(r"patient-\d+", stated):
+        stated = ""  # version 1 counted each export's patients from 1
+    in_headers = case.study and pseudonyms.patient_name(case.study)
     return replace(
         case,
-        patient=row.get("patient") or (known and known.patient) or patient or name,
+        patient=stated or in_headers or (known and known.patient) or patient or name,
         visit=row.get("visit") or visit,
         convention=convention,
         stated_convention=convention,
@@ -209,9 +199,10 @@ def _case(row: dict[str, str], folder: Path, series_under: SeriesLister) -> Case
 
 def _row(case: Case, folder: Path) -> dict[str, str]:
     row = {"case": case.case_id, "patient": case.patient, "visit": case.visit}
+    row["date"] = f"{case.stated_date:%Y-%m-%d}" if case.stated_date else ""
     for content in FILES:
         row[content] = _EITHER.join(
-            _spelled(each.source, folder) + _UNSURE * bool(each.doubt or case.fault)
+            address_of(each.source, folder) + _UNSURE * bool(each.doubt or case.fault)
             for each in case.best(content)
         )
     truths, convention = case.best(TRUTH), case.stated_convention
@@ -225,7 +216,33 @@ def _row(case: Case, folder: Path) -> dict[str, str]:
     }
 
 
-def _spelled(source: Source, folder: Path) -> str:
-    same_drive = source.path.drive == folder.drive
-    path = Path(os.path.relpath(source.path, folder)) if same_drive else source.path
-    return path.as_posix() + (f"#{source.part}" if source.part else "")
+def _with_dates(cases: list[Case], cells: list[str]) -> list[Case]:
+    """One format must fit the whole column. Only follow-up needs dates, so a doubt waits for it."""
+    readings = set()
+    for layout in _DATE_LAYOUTS:
+        with suppress(ValueError):
+            days = (re.split(r"[ T]", cell)[0] for cell in cells)
+            plain_days = (re.sub(r"[./]", "-", day) for day in days)
+            readings.add(tuple(datetime.strptime(d, layout) if d else None for d in plain_days))
+    if len(readings) == 1:
+        return [replace(c, stated_date=d) for c, d in zip(cases, readings.pop(), strict=True)]
+    cause = "can be read in two ways" if readings else "are not all dates of one format"
+    fault = f"The table's dates, such as '{max(cells)}', {cause}; write them as in 2024-12-31."
+    return [replace(case, date_fault=fault) for case in cases]
+
+
+def _with_ranks_checked(cases: list[Case], finder: Finder) -> list[Case]:
+    """Version 1 named a series by its rank in a heap, which shifts when a study is added."""
+    named = {case.study.uid for case in cases if case.study}
+
+    def has_shifted(source: Source) -> bool:
+        if source not in finder.by_rank:
+            return False
+        number = source.part.partition(".")[0] + "."
+        rivals = (each for each in finder.series_under(source.path) if each.part.startswith(number))
+        return any(each.study and each.study.uid not in named for each in rivals)
+
+    return [
+        replace(case, fault=_SHIFTED) if any(map(has_shifted, case.images.values())) else case
+        for case in cases
+    ]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from fuzzyseg.core.conventions import BRATS2023, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.preprocessing.background import constant_background, differs, sparse_copy
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.io import formats
 from fuzzyseg.io.candidates import STATED, Candidate, Case, CaseInDoubt
 from fuzzyseg.io.contrast import with_contrast_judged
@@ -22,7 +24,7 @@ from fuzzyseg.pipeline.align import aligned, onto_scan, with_reference
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.prepare import find_brain
 from fuzzyseg.pipeline.scan import Scan
-from fuzzyseg.pipeline.source import Source
+from fuzzyseg.pipeline.source import Source, are_different_patients
 
 _MOST_LABEL_VALUES = 6  # a background and five labels
 _LARGEST_SHARE = 0.6  # of the brain; "labels" that cover more are the brain's own
@@ -38,26 +40,42 @@ class _NotATruth(InputError):
     """Labels that were taken for a case's truth, but whose content shows that they are not."""
 
 
+class Sequences(NamedTuple):
+    """A case's sequences as their files have them, in the order of SEQUENCE_TITLES."""
+
+    case: Case  # with any T1 judged by its voxels
+    volumes: dict[str, Volume]
+    images: list[Array]
+
+    def as_scan(self, register: bool = True, reference: str | None = None) -> Scan:
+        case = self.case
+        scan = scan_of(self.volumes, self.images, register, case.case_id)
+        if reference and reference in scan.sequences:
+            scan = with_reference(scan, reference)
+        own = case.convention if case.convention and case.convention.has_tissues else BRATS2023
+        return replace(scan, convention=own, sources=case.images, patient=case.patient)
+
+
 def read_scan(case: Case, *, register: bool = True, reference: str | None = None) -> Scan:
     """The sequences on the grid of `reference` if the case has it, or else of the first.
 
     Without `register`, their headers are trusted.
     """
+    return read_sequences(case).as_scan(register, reference)
+
+
+def read_sequences(case: Case) -> Sequences:
     if (case := with_contrast_judged(case)).question:
         raise CaseInDoubt(case.question, [case])
     sources = case.images
-    if len({source.patient for source in sources.values() if source.patient}) > 1:
+    if are_different_patients(sources.values()):
         raise InputError("By their headers, these series are of different patients.")
     # A stack is read once, however many sequences it holds.
     files = {_file_of(source): source for source in reversed(sources.values())}
     opened = dict(zip(files, in_parallel(_read, files.values()), strict=True))
     volumes = {name: opened[_file_of(source)][0] for name, source in sources.items()}
     images = [_channel(*opened[_file_of(source)], source) for source in sources.values()]
-    convention = case.convention if case.convention and case.convention.has_tissues else BRATS2023
-    scan = scan_of(volumes, images, register, case.case_id)
-    if reference and reference in scan.sequences:
-        scan = with_reference(scan, reference)
-    return replace(scan, convention=convention, sources=sources, patient=case.patient)
+    return Sequences(case, volumes, images)
 
 
 def scan_of(
@@ -65,7 +83,7 @@ def scan_of(
 ) -> Scan:
     """`volumes` and their `images` are in the order of SEQUENCE_TITLES."""
     grids = {name: volume.grid for name, volume in volumes.items()}
-    flags = dict.fromkeys(flag for volume in volumes.values() for flag in volume.flags)
+    flags = [flag.format(SEQUENCE_TITLES[name]) for name in volumes for flag in volumes[name].flags]
     sequences = dict(zip(volumes, images, strict=True))
     scan = Scan(sequences, next(iter(grids.values())), case_id, flags=tuple(flags))
     return aligned(scan, grids, register)
@@ -137,8 +155,7 @@ def _truth(candidate: Candidate, scan: Scan) -> LabelMap:
 
 def placed_on_scan(labels: LabelMap, scan: Scan, drawn_on: str | None = None) -> LabelMap:
     """Labels on the scan's grid. A DICOM-SEG says which series it was drawn on, and whose it is."""
-    sources = (labels.grid.source, *scan.sources.values())
-    if len({each.patient for each in sources if each and each.patient}) > 1:
+    if are_different_patients([labels.grid.source, *scan.sources.values()]):
         raise InputError(f"By their headers, {labels.name} and the scan are of different patients.")
     referenced = labels.path and _referenced(Source(labels.path), scan)
     return onto_scan(labels, scan, drawn_on or referenced or None)

@@ -65,7 +65,9 @@ def labels_of(volume: Volume, name: str, picture: Path | None = None) -> LabelMa
     # An empty volume has missed the core and the enhancing part too, whatever its convention.
     usual = conventions_fitting(values) if values or picture else (BRATS2023,)
     usual = (BINARY,) if picture and len(values) < 2 else usual
-    found = LabelMap(labels, volume.grid, name, usual, True, notes=() if picture else volume.flags)
+    found = LabelMap(
+        labels, volume.grid, name, usual, True, remarks=() if picture else volume.flags
+    )
     if named is None and not all(map(is_default_name, names.values())):
         return replace(found, candidates=(), guessed=False, segment_names=tuple(names.items()))
     # Other tools copy headers, so even our own record may describe different voxels.

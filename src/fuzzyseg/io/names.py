@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
+from fuzzyseg.io import formats
 
 TRUTH = "truth"
 OTHER = "other"  # a name that says the file is neither a scan nor a truth
@@ -164,6 +166,12 @@ def patient_and_visit(case: str) -> tuple[str, str]:
 
 def words_of(text: str) -> tuple[str, ...]:
     return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+
+
+def says_only_content(name: str, case: str) -> bool:
+    """Whether a file's name has only its case's name, a format, and words such as "seg"."""
+    rest = _blanked(_OF_TRUTH, _blanked(_CONTENT, formats.stem(Path(name))))
+    return set(words_of(rest)) <= set(words_of(case))
 
 
 def is_visit(word: str) -> bool:

@@ -67,7 +67,7 @@ def volume_of(image: Any, source: Source | None = None) -> Volume:
         stack = np.asanyarray(image.dataobj).reshape(*storage.shape, -1, order="F")
         return [_scaled(grid.to_memory(each), 1, 0) for each in np.moveaxis(stack, -1, 0)]
 
-    return Volume(grid, math.prod(shape[3:]), read, flags=_disagreement(storage, name))
+    return Volume(grid, math.prod(shape[3:]), read, flags=_disagreement(storage))
 
 
 def image_on(grid: Grid, voxels: Array) -> Any:
@@ -181,7 +181,7 @@ def _is_rigid(affine: Array) -> bool:
     return bool(np.allclose(directions.T @ directions, np.eye(3), atol=1e-3))
 
 
-def _disagreement(storage: Storage, name: str) -> tuple[str, ...]:
+def _disagreement(storage: Storage) -> tuple[str, ...]:
     if not (storage.space and storage.rigid_space) or storage.rigid_affine is None:
         return ()
     corners = np.array(list(product(*((0, side - 1) for side in (*storage.shape, 1)[:3]), [1])))
@@ -189,6 +189,6 @@ def _disagreement(storage: Storage, name: str) -> tuple[str, ...]:
     if gap <= _AGREEMENT or not _is_rigid(storage.affine):
         return ()
     return (
-        f"The sform and qform of {name} disagree by up to {gap:.0f} mm, and tools differ on which "
+        f"The sform and qform of {{}} disagree by up to {gap:.0f} mm, and tools differ on which "
         "is right; the sform was used, so check left and right.",
     )

@@ -43,7 +43,7 @@ def open_picture(source: Source) -> Volume:
     if source.part:
         channels = list(np.ascontiguousarray(np.moveaxis(np.atleast_3d(pixels), -1, 0)))
         return Volume(grid, len(channels), lambda: channels, mark)
-    flags = (_AVERAGED.format(path.name),) if _channels_differ(pixels) else ()
+    flags = (_AVERAGED,) if _channels_differ(pixels) else ()
     return Volume(grid, 1, lambda: [_grey(pixels)], mark, flags=flags)
 
 
@@ -75,6 +75,18 @@ def encode_labels(labels: Array, mark: Mark) -> bytes:
     pixels = labels * np.uint8(255) if labels.max() <= 1 and mark.convention == "binary" else labels
     content = io.BytesIO()
     Image.fromarray(pixels).save(content, "PNG", pnginfo=notes)
+    return content.getvalue()
+
+
+def encode_grey(image: Array) -> bytes:
+    """A PNG of 8 bits, or of 16 if the values need them."""
+    pixels = (
+        np.rint(image, dtype=float)
+        .clip(0, 65535)
+        .astype(np.uint8 if image.max() < 256 else np.uint16)
+    )
+    content = io.BytesIO()
+    Image.fromarray(pixels).save(content, "PNG")
     return content.getvalue()
 
 

@@ -87,7 +87,9 @@ def write_labels(
     labels = whole_labels(labels, "The layer")
     checksum = "" if by_hand else checksum_of(grid.upright_copy(labels)[0])
     mark = Mark(convention.code if convention else "unknown", checksum)
-    write_atomically(path, _encoded(labels, grid, mark, convention, path.suffix.lower(), is_drawn))
+    write_atomically(
+        path, encoded_labels(labels, grid, mark, convention, path.suffix.lower(), is_drawn)
+    )
     return path
 
 
@@ -118,14 +120,15 @@ def _is_scan(path: Path) -> bool:
     return False
 
 
-def _encoded(
+def encoded_labels(
     labels: Array,
     grid: Grid,
     mark: Mark,
     convention: Convention | None,
     suffix: str,
-    is_drawn: bool,
+    is_drawn: bool = False,
 ) -> bytes:
+    """A file's content. `suffix` is its last one, such as ".gz"."""
     if suffix == ".png":
         from fuzzyseg.io import pictures
 

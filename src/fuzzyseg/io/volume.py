@@ -26,4 +26,4 @@ class Volume:
     read: Callable[[], list[Array]]  # each of them, C-contiguous and in the in-memory orientation
     mark: Mark | None = None  # what fuzzyseg noted, if it wrote the file
     segments: tuple[Segment, ...] = ()
-    flags: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()  # with {} where the image is to be named

@@ -139,8 +139,8 @@ def onto_scan(labels: LabelMap, scan: Scan, drawn_on: str | None = None) -> Labe
         return labels.placed_on(scan.grid, scan.case_id)  # it has been moved already
     drawn = Placed(labels.placed_on(move.grid, title).labels, _affine(move.grid))
     voxels = resampled(drawn, move.motion @ _affine(scan.grid), scan.grid.shape, nearest=True)
-    note = f"{labels.name} was drawn on {title}, and moved with it."
-    return replace(labels, labels=voxels, grid=scan.grid, notes=(*labels.notes, note))
+    remark = f"{{}} was drawn on {title}, and moved with it."
+    return replace(labels, labels=voxels, grid=scan.grid, remarks=(*labels.remarks, remark))
 
 
 class _Aligner:

@@ -29,13 +29,17 @@ class LabelMap:
     candidates: tuple[Convention, ...]
     guessed: bool = False  # nothing but the values speaks for the candidates
     challenge: str = "glioma"  # whose lesion-wise rule applies, if these are the truth
-    notes: tuple[str, ...] = ()
+    remarks: tuple[str, ...] = ()  # with {} where the labels are to be named
     path: Path | None = None  # of the file that they were read from
     segment_names: tuple[tuple[int, str], ...] = ()  # by label, where the file gives them
 
     def __repr__(self) -> str:
         names = " or ".join(each.name for each in self.candidates) or "unknown convention"
         return f"<LabelMap {self.name}: {self.grid.shape}, {names}>"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(each.format(self.name) for each in self.remarks)
 
     @classmethod
     def of(cls, result: Result) -> Self:

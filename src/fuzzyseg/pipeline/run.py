@@ -45,10 +45,7 @@ class Pipeline:
             raise InputError(f"{source.name if source else self.scan.case_id}: {error}") from None
         notes = (*recipe.notes, *result.notes)
         if recipe.this_case_only and not choices:
-            other = recipe.this_case_only.case_id
-            notes += (
-                f"The recipe's clicks were made on another scan ({other}), so were not used.",
-            )
+            notes += ("The recipe's clicks were made on another scan, so were not used.",)
         return replace(result, recipe=recipe, notes=notes, seconds=time.perf_counter() - started)
 
     def sequences(self, recipe: Recipe) -> tuple[str, ...]:

@@ -14,6 +14,7 @@ from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score, score_la
 from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.pipeline.labels import LabelMap
+from fuzzyseg.pipeline.source import are_different_patients
 
 
 class Basis(NamedTuple):
@@ -65,8 +66,7 @@ class Pair:
     """A prediction and its truth on one grid, each with the convention that it is read in."""
 
     def __init__(self, prediction: LabelMap, truth: LabelMap) -> None:
-        sources = (prediction.grid.source, truth.grid.source)
-        if len({each.patient for each in sources if each and each.patient}) > 1:
+        if are_different_patients([prediction.grid.source, truth.grid.source]):
             raise InputError(
                 f"By their headers, {prediction.name} and {truth.name} are of different patients."
             )

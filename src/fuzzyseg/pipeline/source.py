@@ -1,7 +1,21 @@
-"""Where an image comes from."""
+"""Where an image comes from, and whose it is."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
+
+
+@dataclass(frozen=True, repr=False)
+class Study:
+    """What DICOM headers say of a person and a visit. None of it is fit to publish."""
+
+    patient_id: str
+    patient_name: str
+    birth_date: str
+    is_marked_anonymous: bool
+    uid: str
+    date: datetime | None
 
 
 @dataclass(frozen=True)
@@ -11,13 +25,28 @@ class Source:
     path: Path
     part: str = ""  # the channel, from 0, or the series number
     frames: tuple[tuple[Path, int], ...] = field(default=(), compare=False, repr=False)  # DICOM
-    title: str = field(default="", compare=False)  # what to call a series, as it has no file name
-    patient: str = field(default="", compare=False, repr=False)  # a digest of whose series it is
+    # Names of a series that hold whatever else its folder gains or loses, the best first.
+    addresses: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    description: str = field(default="", compare=False, repr=False)  # as someone typed it
+    study: Study | None = field(default=None, compare=False, repr=False)
 
     @property
     def name(self) -> str:
-        return self.title or self.path.name + (f"#{self.part}" if self.part else "")
+        if self.frames:
+            return f"series {self.part}"
+        return self.path.name + (f"#{self.part}" if self.part else "")
+
+    @property
+    def title(self) -> str:
+        """For the user's own screen, and never for a file."""
+        return f"{self.name} ({self.description})" if self.description else self.name
 
     @property
     def files(self) -> list[Path]:
         return list(dict.fromkeys(path for path, _ in self.frames)) or [self.path]
+
+
+def are_different_patients(sources: Iterable[Source | None]) -> bool:
+    """Whether their headers say so."""
+    studies = (each.study for each in sources if each and each.study)
+    return len({each.patient_id or each.patient_name for each in studies} - {""}) > 1

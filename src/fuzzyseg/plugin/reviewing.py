@@ -9,21 +9,18 @@ from typing import Any
 
 from qtpy.QtCore import Signal
 
-from fuzzyseg.cohort import review
+from fuzzyseg.cohort import register, review
+from fuzzyseg.cohort.content import Content
 from fuzzyseg.cohort.entries import Options
-from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder, input_fingerprint
-from fuzzyseg.cohort.register import named_in
+from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder
 from fuzzyseg.cohort.review import ACCEPTED, Review, Status
+from fuzzyseg.cohort.stored_case import MASK_SUFFIXES, StoredCase
 from fuzzyseg.cohort.worker import Job, process_case
 from fuzzyseg.core.errors import InputError, explain
 from fuzzyseg.core.progress import checkpoint
-from fuzzyseg.editing.document import State
 from fuzzyseg.io.candidates import Case
-from fuzzyseg.io.cases import read_scan
-from fuzzyseg.io.label_files import read_labels
-from fuzzyseg.pipeline.align import onto_scan
-from fuzzyseg.plugin.layers import case_of, document_layer
-from fuzzyseg.plugin.opening import Opened, open_case
+from fuzzyseg.plugin.opening import Opened
+from fuzzyseg.plugin.review_layers import Listed, read_for_review
 from fuzzyseg.plugin.saving import prepare_saving
 from fuzzyseg.plugin.swapping import swap_case
 from fuzzyseg.plugin.tags import KEY, Role, document_of, tag_of
@@ -44,9 +41,12 @@ class Reviewing(Section):
         super().__init__(workspace)
         self.folder: BatchFolder | None = None
         self.options = Options()
-        self.case: Case | None = None  # the one on show
+        self.cohort: list[Case] = []
+        self.history: list[StoredCase] = []
+        self.case: Listed | None = None  # the one on show
+        self._content: Content | None = None  # of the scans on show
         self._key: str | None = None  # of its layers
-        self._ahead: tuple[object, Future[Opened]] | None = None
+        self._ahead: tuple[object, Future[tuple[Opened, Content]]] | None = None
         self._reader = ThreadPoolExecutor(1, "fuzzyseg next case")
         self._scorer = ThreadPoolExecutor(1, "fuzzyseg scores")
         self.scoring: Future[None] | None = None
@@ -66,18 +66,18 @@ class Reviewing(Section):
         self.case = self._key = self._ahead = None
         return True
 
-    def open(self, case: Case, following: Case | None) -> bool:
+    def open(self, case: Listed, following: Listed | None) -> bool:
         """`following` is read meanwhile. False if the user would rather stay."""
         if not self.workspace.safekeeping.may_drop(self.layers):
             return False
         future = self._read(case)
 
-        def work() -> Opened | Exception:
+        def work() -> tuple[Opened, Content] | Exception:
             while not wait([future], _POLL_SECONDS).done:
                 checkpoint()
             return future.exception() or future.result()  # type: ignore[return-value]
 
-        def done(opened: Opened | Exception) -> None:
+        def done(opened: tuple[Opened, Content] | Exception) -> None:
             self._ahead = None
             if not self.workspace.safekeeping.may_drop(self.layers):
                 return
@@ -85,7 +85,7 @@ class Reviewing(Section):
                 self.close_case()
                 self.jobs.fail(opened)
             else:
-                self._show(case, opened)
+                self._show(case, *opened)
             if following:
                 self._read(following)
 
@@ -94,53 +94,58 @@ class Reviewing(Section):
 
     def decide(self, status: Status) -> None:
         """Accepting keeps the labels on show. If they were edited, the case is corrected."""
-        case, folder = self._required()
-        if status == "accepted":
-            if (
-                layer := self.workspace.prediction_for(self.workspace.required())
-            ) not in self.layers:
-                raise InputError(
-                    "This case has no labels to accept; press Run batch, or draw some."
-                )
-            document, tag = document_of(layer), tag_of(layer)
-            is_correction = tag and tag.role is Role.LABELS and self._kept_as(layer) != ACCEPTED
-            if (document and document.is_edited) or is_correction:
-                self._save(layer)
-            else:
-                self._save(layer, ACCEPTED)
-        else:
-            self._record(replace(review.read_review(folder, case.case_id), status=status))
+        if status != "accepted":
+            self._record(review.read_review(self._claimed()).decided(status))
+            return
+        self._claimed()
+        if (layer := self.workspace.prediction_for(self.workspace.required())) not in self.layers:
+            raise InputError("This case has no labels to accept; press Run batch, or draw some.")
+        document, tag = document_of(layer), tag_of(layer)
+        is_correction = tag and tag.role is Role.LABELS and self._kept_as(layer) != ACCEPTED
+        is_edited = bool((document and document.is_edited) or is_correction)
+        old, mask = self._save(layer, None if is_edited else ACCEPTED)
+        self._record(old.decided("corrected" if is_edited else "accepted", mask))
 
     def save_corrections(self) -> int:
         layers = [x for x in self.layers if (each := document_of(x)) and each.is_unsaved]
         return sum(map(self._save_own, layers))
 
     def set_note(self, note: str) -> None:
-        case, folder = self._required()
-        if (old := review.read_review(folder, case.case_id)).note != note:
+        if (old := review.read_review(self._claimed())).note != note:
             self._record(replace(old, note=note))
 
-    def _required(self) -> tuple[Case, BatchFolder]:
+    def _claimed(self, must_show: bool = True) -> StoredCase:
+        """The case on show, as the folder knows it now. Another run may have renamed it."""
         current = self.workspace.current()
-        if not (self.case and self.folder and current and current.case.key == self._key):
+        is_shown = not must_show or (current and current.case.key == self._key)
+        if not (self.case and self.folder and self._content and is_shown):
             raise InputError("No case of the cohort is on show; click one in the table.")
-        return self.case, self.folder
+        key, folder = self.case.stored.key, self.folder
+        folder.begin({})
+        if key not in (known := {each.key: each for each in register.stored_cases(folder)}):
+            known = {each.key: each for each in register.enter(folder, self.cohort)}
+        if (stored := known.get(key)) is None or stored.is_history:
+            raise InputError(
+                "This case's scans have changed meanwhile; save your labels elsewhere."
+            )
+        stored.confirm(self._content)
+        self.case = self.case._replace(stored=stored)
+        return stored
 
-    def _read(self, case: Case) -> Future[Opened]:
-        assert self.folder is not None
-        wanted = (case, self.folder, self.workspace.method, self.options)
+    def _read(self, case: Listed) -> Future[tuple[Opened, Content]]:
+        wanted = (case, self.workspace.method, self.options, self.history)
         if self._ahead is None or self._ahead[0] != wanted:
-            self._ahead = wanted, self._reader.submit(_read, *wanted)
+            self._ahead = wanted, self._reader.submit(read_for_review, *wanted)
         return self._ahead[1]
 
     def forget_next(self) -> None:
         """Drop the case that was read ahead, since a batch has written new masks."""
         self._ahead = None
 
-    def _show(self, case: Case, opened: Opened) -> None:
+    def _show(self, case: Listed, opened: Opened, content: Content) -> None:
         workspace, key = self.workspace, opened.layers[0][1]["metadata"][KEY].case.key
         swap_case(workspace, self.layers, opened.layers)
-        self.case, self._key = case, key
+        self.case, self._content, self._key = case, content, key
         workspace.switch_to(key)
         current = workspace.required()
         frame_case(workspace.viewer, current)
@@ -151,58 +156,55 @@ class Reviewing(Section):
             go_to_tumor(workspace.viewer, layer)
         self.say(*opened.notes)
         if self.folder and self.folder.records.is_dir():
-            review.remember_visit(self.folder, case.case_id)
+            review.remember_visit(case.stored)
         self.opened.emit()
 
     def _kept_as(self, layer: Any) -> str | None:
         """The folder among the corrections that a layer was opened from or saved to."""
         tag = tag_of(layer)
-        is_kept = (
-            tag
-            and tag.source
-            and self.folder
-            and tag.source.parent.parent == self.folder.root / CORRECTIONS
-        )
-        return tag.source.parent.name if is_kept else None  # type: ignore[union-attr]
+        if not (tag and tag.source and self.folder):
+            return None
+        is_kept = tag.source.parent.parent == self.folder.root / CORRECTIONS
+        return tag.source.parent.name if is_kept else None
 
     def _save_own(self, layer: Any) -> bool:
         if not (self.case and layer in self.layers and _is_prediction(layer)):
             return False
-        self._save(layer)
+        old, mask = self._save(layer)
+        self._record(old.edited(mask, is_finished=False))
         return True
 
-    def _save(self, layer: Any, name: str | None = None) -> None:
-        """A correction replaces only the file that it was opened from."""
-        case, folder, tag = self.case, self.folder, tag_of(layer)
-        assert case and folder and tag  # noqa: PT018
-        self._claim()
-        kept = self._kept_as(layer)
+    def _save(self, layer: Any, name: str | None = None) -> tuple[Review, str]:
+        """Gives the review so far, and the mask's folder. It replaces only its own file."""
+        stored, tag, kept = self._claimed(must_show=False), tag_of(layer), self._kept_as(layer)
+        assert self.case and tag  # noqa: PT018
+        suffix = MASK_SUFFIXES[self.case.case.is_picture]
         if name is None and kept in (None, ACCEPTED):
             title = re.sub(r"\W+", "-", layer.name.partition(" · ")[0]).strip("-")
-            path = folder.new_correction(title.replace(ACCEPTED, "") or "labels", case)
+            path = stored.new_correction(title.replace(ACCEPTED, "") or "labels", suffix)
         else:
-            path = folder.mask(f"{CORRECTIONS}/{name or kept}", case)
+            path = stored.mask_path(f"{CORRECTIONS}/{name or kept}", suffix)
+        # With no review on file, the new mask would be taken for a finished one.
+        review.write_review(stored, old := review.read_review(stored), is_new=False)
         data, state, _ = layer.as_layer_data_tuple()
         prepare_saving(path, data, state, force=True, by_hand=True)()
         layer.metadata[KEY] = replace(tag, source=path)
-        old = review.read_review(folder, case.case_id)
-        self._record(Review("accepted" if name else "corrected", old.note, path.parent.name))
         self.workspace.touch()
-
-    def _claim(self) -> None:
-        assert self.case and self.folder  # noqa: PT018
-        self.folder.begin({})
-        (self.case,) = named_in(self.folder, [self.case], claim=True)
+        return old, path.parent.name
 
     def _record(self, verdict: Review) -> None:
         """The tables and the report follow in the background."""
-        self._claim()
-        case, folder = self.case, self.folder
-        assert case and folder  # noqa: PT018
-        review.write_review(folder, case.case_id, verdict)
-        self.reviewed.emit(case.case_id)
-        job = Job(folder, [], self.options, folder.index().get("pictures", True))
-        self._scorer.submit(self._guard, partial(process_case, case, job))
+        assert self.case and self.folder  # noqa: PT018
+        (case, stored), folder = self.case, self.folder
+        review.write_review(stored, verdict)
+        self.reviewed.emit(stored.name)
+        job = Job([], {}, [CORRECTIONS], self.options, folder.index().get("pictures", True))
+
+        def measure() -> None:
+            process_case(case, stored, job)
+            self.reviewed.emit(stored.name)
+
+        self._scorer.submit(self._guard, measure)
         if self.scoring:
             self.scoring.cancel()  # if it has not begun; the one that follows covers it
         self.scoring = self._scorer.submit(self._guard, partial(_publish, folder))
@@ -223,35 +225,3 @@ def _publish(folder: BatchFolder) -> None:
 def _is_prediction(layer: Any) -> bool:
     tag = tag_of(layer)
     return bool(tag and tag.role in (Role.RESULT, Role.LABELS))
-
-
-def _read(case: Case, folder: BatchFolder, method: str, options: Options) -> Opened:
-    """The scan, its truth, the batch's mask if that is up to date, and any saved corrections."""
-    record, mask = folder.read(method, case.case_id), folder.mask(method, case)
-    resample = record.plan.get("resample", options.resample) if record else options.resample
-    reference = record.plan.get("reference") if record else options.reference
-    scan = read_scan(case, register=not resample, reference=reference)
-    opened, owner = open_case(case, scan, options.truth_convention), case_of(scan)
-    chosen, new = review.reviewed_mask(folder, case.case_id), []
-    if record and record.rows and record.inputs == input_fingerprint(case) and mask.exists():
-        labels = read_labels(mask).placed_on(scan.grid, case.case_id)
-        recipe = folder.recipe(record) if "recipe" in record.plan else None
-        # The mask may have been edited in place, so the recipe is not taken to give it.
-        state = State.of(labels.candidates, recipe, is_exact=False)
-        new.append(document_layer(labels, method, Role.RESULT, owner, state))
-        opened.notes += [f"Check: {flag}" for flag in record.flags if flag not in scan.flags]
-    elif record:
-        opened.notes.append(record.failure or "This case has changed; run the batch again.")
-    for path in sorted(folder.corrections(case.case_id), key=lambda path: path == chosen):
-        if path.parent.name != ACCEPTED or path == chosen:
-            name = path.parent.name + " corrected" * (path.parent.name != ACCEPTED)
-            labels = onto_scan(read_labels(path), scan)  # the reference may have changed since
-            new.append(document_layer(labels, name, Role.LABELS, owner))
-    sequences = len(scan.sequences)
-    rest = opened.layers[sequences:]
-    recovered = [each for each in rest if each[1]["metadata"][KEY].recovered]
-    for _, arguments, _ in [*new, *recovered][:-1]:
-        arguments["visible"] = False
-    truth = [each for each in rest if each[1]["metadata"][KEY].role is Role.TRUTH]
-    opened.layers[sequences:] = [*new, *recovered, *truth]
-    return opened

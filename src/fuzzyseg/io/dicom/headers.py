@@ -1,11 +1,11 @@
 """What one DICOM file says of its frames, whether it is classic or enhanced."""
 
-import hashlib
 import struct
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from pydicom.multival import MultiValue
 from pydicom.tag import Tag
 
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.pipeline.source import Study
 
 # Real files break many of DICOM's rules harmlessly, and the warnings can quote a patient's name.
 warnings.filterwarnings("ignore", module="pydicom|highdicom")
@@ -52,14 +53,10 @@ _LISTED = [
         *("Modality", "SeriesNumber", "SeriesDescription", "ProtocolName", "ImageType", "Rows"),
         *("Columns", "NumberOfFrames", "SamplesPerPixel", "EchoTime", "ScanningSequence"),
         *("EchoPulseSequence", "EchoPlanarPulseSequence", "ContrastBolusAgent", "SeriesTime"),
-        *(
-            "SeriesDate",
-            "SOPClassUID",
-            "AngioFlag",
-            "ContrastBolusVolume",
-            "ContrastBolusTotalDose",
-        ),
-        *("ContrastBolusIngredient", "ContrastBolusStartTime"),
+        *("SeriesDate", "SOPClassUID", "AngioFlag"),
+        *("ContrastBolusVolume", "ContrastBolusTotalDose"),
+        *("ContrastBolusIngredient", "ContrastBolusStartTime", "PatientBirthDate"),
+        *("PatientIdentityRemoved", "StudyDate", "StudyTime"),
         *("ContrastBolusAgentSequence", "SegmentSequence", "SharedFunctionalGroupsSequence"),
         *("PerFrameFunctionalGroupsSequence", *_GROUPS),
     )
@@ -102,10 +99,15 @@ class Frame:
         return str(self.get("PatientID", "")), str(self.get("PatientName", "")).rstrip("^= ")
 
     @property
-    def patient_digest(self) -> str:
-        """Tells two patients apart, and names neither. Empty if the header is silent."""
-        known = self.patient[0] or self.patient[1]
-        return known and hashlib.sha256(known.encode()).hexdigest()
+    def study(self) -> Study:
+        date, is_marked = None, self.get("PatientIdentityRemoved") == "YES"
+        with suppress(ValueError):  # anonymisers blank it, or mangle it
+            day = str(self.get("StudyDate") or self.get("SeriesDate", "")).replace(".", "")
+            date = datetime.strptime(day, "%Y%m%d")
+            time = datetime.strptime(str(self.get("StudyTime", "")).replace(":", "")[:4], "%H%M")
+            date = datetime.combine(date, time.time())
+        birth, uid = (str(self.get(each, "")) for each in ("PatientBirthDate", "StudyInstanceUID"))
+        return Study(*self.patient, birth, is_marked, uid, date)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -127,6 +129,13 @@ def read_frames(path: Path, whole: bool = False) -> list[Frame]:
             header.file_meta.TransferSyntaxUID = uids[not is_implicit]
         count = len(header.get("PerFrameFunctionalGroupsSequence") or [None])
         return [Frame(path, index, header) for index in range(count)]
+
+
+def study_in(path: Path) -> Study | None:
+    """Whose a file is. One that is cut short may still tell."""
+    with suppress(InputError), reading(path):
+        return Frame(path, 0, pydicom.dcmread(path, force=True, specific_tags=_LISTED)).study
+    return None
 
 
 @contextmanager

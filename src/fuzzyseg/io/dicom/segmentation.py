@@ -34,7 +34,7 @@ def open_segmentation(source: Source) -> Volume:
         Segment(name, number) if is_map else Segment(name, 1, channel)
         for channel, (number, name) in enumerate(listed.items())
     )
-    source = replace(source, patient=frames[0].patient_digest)
+    source = replace(source, study=frames[0].study)
     grid, count = Grid.upright(storage, source=source), 1 if is_map else len(segments)
     check_size(source.name, (*storage.shape, count))
 

@@ -1,6 +1,6 @@
 """Grouping DICOM files into series by their headers, and reading one."""
 
-import re
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -35,6 +35,7 @@ class Series:
     frames: list[Frame]
     number: str  # such as "5", or "5.2" where several share the number
     share: float  # of the echo's frames that lie in this plane; a localiser has several planes
+    addresses: tuple[str, ...]
 
     @property
     def patient(self) -> tuple[str, str]:
@@ -53,17 +54,14 @@ class Series:
 
     @property
     def source(self) -> Source:
-        rows, columns = self.frames[0].shape
-        description = self.description
-        for word in re.findall(r"[^\W_]{3,}", " ".join(self.patient)):  # someone may have typed it
-            description = re.sub(rf"(?i)(?<![^\W_]){word}(?![^\W_])", "…", description)
-        about = [description, f"{columns} × {rows} × {len(self.frames)}"]
-        title = f"series {self.number} ({', '.join(filter(None, about))})"
-        if self.frames[0].get("Modality") == "SEG":
-            return Source(self.frames[0].path, title=title)
+        first = self.frames[0]
+        size = f"{first.shape[1]} × {first.shape[0]} × {len(self.frames)}"
+        about = ", ".join(filter(None, [self.description, size]))
+        if first.get("Modality") == "SEG":
+            return Source(first.path, description=about, study=first.study)
         frames = tuple((frame.path, frame.index) for frame in self.frames)
         folder = Path(commonpath({path.parent for path, _ in frames}))
-        return Source(folder, self.number, frames, title, self.frames[0].patient_digest)
+        return Source(folder, self.number, frames, self.addresses, about, first.study)
 
 
 def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
@@ -88,11 +86,15 @@ def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
     heaps = people([(key[0], frames[0].path.parent) for key, frames in ordered.items()])
     numbers = [(heap, key[1]) for heap, key in zip(heaps, ordered, strict=True)]
     totals, seen, found = Counter(numbers), Counter[object](), []
-    for own, frames in zip(numbers, ordered.values(), strict=True):
+    in_study = Counter(key[:2] for key in ordered)
+    for own, (key, frames) in zip(numbers, ordered.items(), strict=True):
         seen[own] += 1
         number = f"{own[1]}.{seen[own]}" if totals[own] > 1 else str(own[1])
         plane = _largest_plane(frames)
-        found.append(Series(plane, number, len(plane) / len(frames)))
+        study = _digest(key[0], 12)
+        addresses = (f"{key[1]}@{study}", f"{key[1]}.{_digest(key, 6)}@{study}")
+        best_first = addresses[:: -1 if in_study[key[:2]] > 1 else 1]
+        found.append(Series(plane, number, len(plane) / len(frames), best_first))
     return found, left_out
 
 
@@ -102,9 +104,7 @@ def open_series(source: Source) -> Volume:
         storage, slices = stacked(frames, source.name)
     grid = Grid.upright(storage, source=source)
     lost = sorted(set(range(storage.shape[2])) - set(slices))
-    flag = (
-        f"{source.name} lacks {counted(len(lost), 'slice')}, filled in from those on either side."
-    )
+    flag = f"{{}} lacks {counted(len(lost), 'slice')}, filled in from those on either side."
 
     def read() -> list[Array]:
         stack = np.empty(storage.shape[::-1], np.float32)
@@ -132,6 +132,10 @@ def frames_of(source: Source) -> list[Frame]:
         if index >= len(files[path]):
             raise InputError(f"The DICOM file {path.name} is damaged or truncated.")
     return [files[path][index] for path, index in source.frames]
+
+
+def _digest(key: object, length: int) -> str:
+    return hashlib.sha256(ascii(key).encode()).hexdigest()[:length]
 
 
 def _echo_of(frame: Frame) -> Key:

@@ -1,28 +1,62 @@
-"""A DICOM export: one case for each study."""
+"""The reader of DICOM exports: one case for each study."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from os.path import commonpath
 from pathlib import Path
 
+from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
+from fuzzyseg.io import archives, formats, pseudonyms
 from fuzzyseg.io.candidates import Candidate, Case
-from fuzzyseg.io.dicom.sequences import recognized
-from fuzzyseg.io.dicom.series import Series, list_series
+from fuzzyseg.io.discovery.patients import Placed
 from fuzzyseg.io.names import TRUTH
-from fuzzyseg.pipeline.source import Source
+from fuzzyseg.pipeline.source import Source, Study
 
 
-def studies(files: Iterable[Path], root: Path) -> tuple[list[tuple[Path, Case]], dict[Path, str]]:
-    """Each case with its folder, and the files that were left out.
+def with_exports(
+    found: list[Placed], others: list[Path], root: Path, left_out: dict[Path, str]
+) -> list[Placed]:
+    """Add the studies among the `others` to the cases that were `found` in volumes and pictures."""
+    converted = {place for place, case in found if _names_its_sequences(case)}
+    files, originals = [], dict[Path, Path]()
+    for file in others:
+        if archives.is_archive(file):
+            left_out[file] = "It is an archive; unpack it, or give it on its own."
+        elif formats.is_dicom(file):
+            is_source = converted and "sourcedata" in file.relative_to(root).parts  # of BIDS
+            if converted.isdisjoint(file.parents) and not is_source:
+                files.append(file)
+            else:
+                left_out[file.parent] = "Its DICOM files lie beside volumes, which are used."
+                originals |= dict.fromkeys(converted.intersection(file.parents), file)
+    found = _with_headers_of(originals, found)
+    if not files:
+        return found
+    exported, unused = studies(files, root)
+    left_out |= unused
+    if not any(case.images for _, case in exported) and found:
+        return found
+    above_dicom, kept = {folder for file in files for folder in file.parents}, []
+    for place, case in found:
+        if case.is_picture or (place in above_dicom and place not in converted):
+            kind = "a picture" if case.is_picture else "no named sequence, and lies"
+            left_out[case.primary.path] = f"It is {kind} in a DICOM export."
+        else:
+            kept.append((place, case))
+    return kept + exported
 
-    A case is named after its folder, and its patient by a number, so that nothing from the headers
-    that identifies a person reaches a table.
-    """
+
+def studies(files: Iterable[Path], root: Path) -> tuple[list[Placed], dict[Path, str]]:
+    """Each case with its folder, and the files that were left out."""
+    from fuzzyseg.io.dicom.sequences import recognized  # pydicom is slow to import
+    from fuzzyseg.io.dicom.series import Series, list_series
+
     found, left_out = list_series(files)
     by_study: dict[tuple[str, ...], list[Series]] = defaultdict(list)
     for series in found:
         by_study[series.study].append(series)
-    cases, patients = [], dict[tuple[str, str], int]()
+    cases = []
     read = [(study, recognized(study)) for study in by_study.values()]
     with_a_scan = {study[0].patient for study, candidates in read if _has_scan(candidates)}
     for study, candidates in read:
@@ -30,26 +64,63 @@ def studies(files: Iterable[Path], root: Path) -> tuple[list[tuple[Path, Case]],
             left_out |= {each.source.path / each.source.name: each.why for each in candidates}
             continue
         folder = Path(commonpath([each.frames[0].path.parent for each in study]))
-        number = patients.setdefault(study[0].patient, len(patients) + 1)
         name = (folder if len(by_study) > 1 else root).name
-        cases.append((folder, Case(name, tuple(candidates), f"patient-{number}", layout="DICOM")))
-    return cases + _unreadable(left_out, [folder for folder, _ in cases]), left_out
+        cases.append((folder, Case(name, tuple(candidates), layout="DICOM")))
+    return _heaps_named(cases) + _unreadable(left_out, [place for place, _ in cases]), left_out
+
+
+def _heaps_named(cases: list[Placed]) -> list[Placed]:
+    """Studies that share a folder take no name from it, and none from their rank in it."""
+    sharing = Counter(folder for folder, _ in cases)
+    visits = Counter(pseudonyms.patient_name(case.study) for _, case in cases if case.study)
+
+    def name(study: Study) -> str:
+        patient = pseudonyms.patient_name(study)
+        is_enough = patient and visits[patient] == 1 and not pseudonyms.is_pseudonym(patient)
+        return patient if is_enough else pseudonyms.visit_name(study)
+
+    return [
+        (folder, replace(case, case_id=name(case.study)))
+        if sharing[folder] > 1 and case.study
+        else (folder, case)
+        for folder, case in cases
+    ]
+
+
+def _with_headers_of(originals: dict[Path, Path], found: list[Placed]) -> list[Placed]:
+    """The DICOM files that a folder's only case was converted from say whose it is."""
+    if not originals:
+        return found
+    from fuzzyseg.io.dicom.headers import study_in
+
+    counts = Counter(place for place, _ in found)
+    return [
+        (place, replace(case, original=study_in(originals[place])))
+        if place in originals and counts[place] == 1
+        else (place, case)
+        for place, case in found
+    ]
+
+
+def _names_its_sequences(case: Case) -> bool:
+    """As a converter's files do, and a mask that was saved into an export does not."""
+    return not case.is_picture and UNKNOWN_SEQUENCE not in case.images
 
 
 def _has_scan(candidates: list[Candidate]) -> bool:
     return any(each.content not in (None, TRUTH) for each in candidates)
 
 
-def _unreadable(left_out: dict[Path, str], folders: list[Path]) -> list[tuple[Path, Case]]:
+def _unreadable(left_out: dict[Path, str], folders: list[Path]) -> list[Placed]:
     """A failed case for each folder of damaged files that lies in no other case's folder."""
+    from fuzzyseg.io.dicom.headers import study_in
+
     first = {
         path.parent: (path, why) for path, why in reversed(left_out.items()) if "damaged" in why
     }
-    return [
-        (
-            folder,
-            Case(folder.name, (Candidate(Source(path), None, why),), layout="DICOM", fault=why),
-        )
-        for folder, (path, why) in sorted(first.items())
-        if not any(folder.is_relative_to(each) or each.is_relative_to(folder) for each in folders)
-    ]
+    failed = []
+    for folder, (path, why) in sorted(first.items()):
+        if not any(folder.is_relative_to(each) or each.is_relative_to(folder) for each in folders):
+            damaged = Candidate(Source(path, study=study_in(path)), None, why)
+            failed.append((folder, Case(folder.name, (damaged,), layout="DICOM", fault=why)))
+    return failed

@@ -1,22 +1,25 @@
 """From a path to its table of cases."""
 
 import os
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
-from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
+from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.io import archives, formats, names
+from fuzzyseg.io.addresses import Finder
 from fuzzyseg.io.candidates import STATED, Candidate, Case, CaseInDoubt
-from fuzzyseg.io.case_table import CaseTable, is_table, read_case_table, source_named
+from fuzzyseg.io.case_table import CaseTable, is_table, read_case_table
 from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.discovery import layouts
 from fuzzyseg.io.discovery.channels import CHANNEL, folder_of_channels
+from fuzzyseg.io.discovery.exports import studies, with_exports
 from fuzzyseg.io.discovery.grouping import cases_in
 from fuzzyseg.io.discovery.item import Item
 from fuzzyseg.io.discovery.listing import Listing, is_image, list_files
+from fuzzyseg.io.discovery.patients import Placed, assigned, with_patient, with_unique_names
 from fuzzyseg.pipeline.source import Source
 
 _READERS: tuple[layouts.Reader, ...] = (
@@ -36,7 +39,6 @@ _HOW_TO_STATE = (
     "Say which is which with --flair, --t1ce, --t1 and --t2 (a file, a series number, or none), "
     "or in a table of cases."
 )
-Placed = tuple[Path, Case]  # a case with its folder
 
 
 def find_cases(root: Path, skip: Iterable[Path] = (), channels: Sequence[str] = ()) -> CaseTable:
@@ -49,10 +51,8 @@ def find_cases(root: Path, skip: Iterable[Path] = (), channels: Sequence[str] = 
         raise InputError(f"{root} does not exist.")
     if archives.is_archive(root):
         root = archives.unpacked(root)
-    elif (
-        root.name.upper() == "DICOMDIR" and root.is_file()
-    ):  # the index of the folder that it is in
-        root = root.parent
+    elif root.name.upper() == "DICOMDIR" and root.is_file():
+        root = root.parent  # which it is the index of
     if is_table(root):
         table = read_case_table(root)
     elif formats.unwrapped(root).is_file():
@@ -64,6 +64,7 @@ def find_cases(root: Path, skip: Iterable[Path] = (), channels: Sequence[str] = 
             raise InputError(f"{root} holds no scan and no picture.{why}")
     if channels:
         table[:] = [_with_channels(case, channels) for case in table]
+    table[:] = assigned(table)
     return table
 
 
@@ -88,7 +89,7 @@ def find_case(
         case = case.stating({name: _source(str(text), case, path) for name, text in stated.items()})
     if (case := with_contrast_judged(case)).question:
         raise CaseInDoubt(f"{case.question} {_HOW_TO_STATE}", [case])
-    return case if case.case_id else _named_after_primary(case)
+    return case if case.case_id else assigned([_named_after_primary(case)])[0]
 
 
 def _named_after_primary(case: Case) -> Case:
@@ -108,7 +109,7 @@ def _source(text: str, case: Case, folder: Path | None) -> Source | None:
             listed = ", ".join(each.part for each in series)
             raise InputError(f"There is no series {text}; choose from {listed}.")
     is_inside = folder and not Path(text).exists() and (folder / text).exists()
-    return source_named(text, folder if folder and is_inside else Path.cwd())
+    return Finder(folder if folder and is_inside else Path.cwd()).source(text)
 
 
 def _with_channels(case: Case, channels: Sequence[str]) -> Case:
@@ -159,15 +160,13 @@ def _case_of_series(path: Path) -> Case:
             f"{path.name} is not a NIfTI, NRRD, MHA or DICOM file, or a JPEG, PNG, TIFF or BMP "
             "picture."
         )
-    from fuzzyseg.io.discovery.exports import studies
-
     files = [each for each in sorted(path.parent.iterdir()) if formats.is_dicom(each)]
     found, left_out = studies(files, path.parent)
-    for _, case in found:
+    for place, case in found:
         for each in case.candidates:
             if each.source.frames and path in each.source.files:
                 only = each if each.content else replace(each, content="image", why=STATED)
-                return replace(case, candidates=(only,))
+                return with_patient(place, replace(case, candidates=(only,)), path.parent)
     raise InputError(left_out.get(path) or f"{path.name} is not a slice of a scan.")
 
 
@@ -188,8 +187,9 @@ def _search(listing: Listing, root: Path, rename: bool = True) -> CaseTable:
         cases = [_without_spares_outside(case, own) for case in cases]
         found += [(place, case) for case in cases]
         left_out |= {each.source.path: each.why for each in spare if each.source.path in own}
-    found = _with_dicom(found, listing, root, left_out)
-    cases = _with_patients(_with_unique_ids(found, root) if rename else found, root)
+    found = with_exports(found, listing.others, root, left_out)
+    found = with_unique_names(found, root) if rename else found
+    cases = [with_patient(place, case, root) for place, case in found]
     return CaseTable(cases, root, {os.path.relpath(p, root): why for p, why in left_out.items()})
 
 
@@ -210,80 +210,3 @@ def _labels_outside(root: Path) -> list[Path]:
         if folder.name.startswith("sub-"):
             folders += folder.parent.glob(f"derivatives/*/{folder.name}")
     return [file for each in folders if each.is_dir() for file in list_files(each).images]
-
-
-def _with_dicom(
-    found: list[Placed], listing: Listing, root: Path, left_out: dict[Path, str]
-) -> list[Placed]:
-    converted = {place for place, case in found if _names_its_sequences(case)}
-    files = []
-    for file in listing.others:
-        if archives.is_archive(file):
-            left_out[file] = "It is an archive; unpack it, or give it on its own."
-        elif formats.is_dicom(file):
-            is_source = converted and "sourcedata" in file.relative_to(root).parts  # of BIDS
-            if converted.isdisjoint(file.parents) and not is_source:
-                files.append(file)
-            else:
-                left_out[file.parent] = "Its DICOM files lie beside volumes, which are used."
-    if not files:
-        return found
-    from fuzzyseg.io.discovery.exports import studies
-
-    exported, unused = studies(files, root)
-    left_out |= unused
-    if not any(case.images for _, case in exported) and found:
-        return found
-    above_dicom, kept = {folder for file in files for folder in file.parents}, []
-    for place, case in found:
-        if case.is_picture or (place in above_dicom and place not in converted):
-            kind = "a picture" if case.is_picture else "no named sequence, and lies"
-            left_out[case.primary.path] = f"It is {kind} in a DICOM export."
-        else:
-            kept.append((place, case))
-    return kept + exported
-
-
-def _names_its_sequences(case: Case) -> bool:
-    """As a converter's files do, and a mask that was saved into an export does not."""
-    return not case.is_picture and UNKNOWN_SEQUENCE not in case.images
-
-
-def _with_unique_ids(found: list[Placed], root: Path) -> list[Placed]:
-    """Cases that share a name, in any letter case, take on their folders and then their suffix."""
-
-    def with_folders(place: Path, case: Case, _: int) -> str:
-        folders = place.relative_to(root).parts if place.is_relative_to(root) else ()
-        return "_".join([*(part for part in folders if part != case.case_id), case.case_id])
-
-    def with_suffix(_: Path, case: Case, __: int) -> str:
-        return case.case_id + ("" if case.primary.frames else f"_{case.primary.path.suffix[1:]}")
-
-    def numbered(_: Path, case: Case, index: int) -> str:
-        return f"{case.case_id}_{index + 1}"
-
-    for longer in (with_folders, with_suffix, numbered, numbered):
-        counts = Counter(case.case_id.casefold() for _, case in found)
-        found = [
-            (place, replace(case, case_id=longer(place, case, index)))
-            if counts[case.case_id.casefold()] > 1
-            else (place, case)
-            for index, (place, case) in enumerate(found)
-        ]
-    return found
-
-
-def _with_patients(found: list[Placed], root: Path) -> list[Case]:
-    """Where no layout says who the patient is, it is the case's name less its visit."""
-    cases = []
-    for place, case in found:
-        if not case.patient:
-            patient, visit = names.patient_and_visit(case.case_id)
-            if not patient:  # p1/baseline/flair.nii.gz
-                patient = (place.parent if place.name == case.case_id else place).name
-            is_subfolder = root in place.parent.parents and case.case_id.endswith(place.name)
-            if is_subfolder and names.is_visit_folder(place.name):  # p1/pre/flair.nii.gz
-                patient, visit = place.parent.name, place.name
-            case = replace(case, patient=patient, visit=visit)
-        cases.append(case)
-    return cases

@@ -56,7 +56,7 @@ class CaseForm(QDialog):
         if len(self._cases) > 1:
             layout.addRow("Case", self.case)
         for name, choice in self.choices.items():
-            choice.offer([("None", None), *((each.name, each) for each in self._sources)])
+            choice.offer([("None", None), *((each.title, each) for each in self._sources)])
             choice.setIconSize(QSize(_ICON, _ICON))
             choice.setMinimumHeight(_ICON + 6)
             layout.addRow(titles[name], choice)

@@ -6,8 +6,10 @@ from typing import NamedTuple
 from qtpy.QtCore import QSignalBlocker, QTimer, Signal
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
 
-from fuzzyseg.cohort.folder import BatchFolder
-from fuzzyseg.cohort.review import STATUSES, read_review
+from fuzzyseg.cohort.folder import CORRECTIONS
+from fuzzyseg.cohort.review import STATUSES
+from fuzzyseg.cohort.stored_case import Record, StoredCase
+from fuzzyseg.cohort.tables import CaseState
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.plugin.widgets.parts import Choice, Table, row
 
@@ -25,15 +27,20 @@ class Row(NamedTuple):
     flag: str
 
 
-def row_of(folder: BatchFolder, method: str, case: Case) -> Row:
-    record = folder.read(method, case.case_id)
-    first = record.rows[0] if record and record.rows else {}
-    failure = case.question or (record.failure if record else None)
-    flags = [*[f"Failed: {failure}"] * bool(failure), *(record.flags if record else [])]
+def row_of(case: Case, stored: StoredCase, method: str) -> Row:
+    """With the figures of the accepted or corrected mask, if there is one."""
+    state = CaseState.of(stored, [method, CORRECTIONS])
+    made = state.records.get(method) or Record(method)
+    shown = made if state.review.status == "accepted" else Record(method)
+    shown = (state.reviewed or shown) if state.review.is_final else made
+    first = shown.rows[0] if shown.rows else {}
+    failure = made.failure if made.rows else case.question or made.failure
+    prefix = "Not scored" if made.rows else "Failed"
+    flags = [*[f"{prefix}: {failure}"] * bool(failure), *state.flags, *made.flags]
     volume = first["prediction_mm3"] / 1000 if "prediction_mm3" in first else None
-    status = read_review(folder, case.case_id).status
+    expected = made.expected_dice if made.rows and state.review.status != "corrected" else None
     return Row(
-        case.case_id, status, first.get("dice"), first.get("expected_dice"), volume, " ".join(flags)
+        stored.name, state.review.status, first.get("dice"), expected, volume, " ".join(flags)
     )
 
 

@@ -12,18 +12,21 @@ from fuzzyseg.cohort.batch import Batch, run_batch
 from fuzzyseg.cohort.entries import Entry, Options
 from fuzzyseg.cohort.export import export
 from fuzzyseg.cohort.folder import BatchFolder
-from fuzzyseg.cohort.register import named_in
+from fuzzyseg.cohort.register import listed
 from fuzzyseg.cohort.review import last_visited, read_review
+from fuzzyseg.cohort.stored_case import StoredCase
 from fuzzyseg.cohort.worker import CaseOutcome
+from fuzzyseg.core.conventions import CONVENTIONS
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.words import counted
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.plugin.controls import Controls
+from fuzzyseg.plugin.review_layers import Listed
 from fuzzyseg.plugin.reviewing import Reviewing
 from fuzzyseg.plugin.widgets.case_list import CaseList, Row, row_of
 from fuzzyseg.plugin.widgets.page import Page
-from fuzzyseg.plugin.widgets.parts import convention_choice, folded, labelled, row
+from fuzzyseg.plugin.widgets.parts import Choice, convention_choice, folded, labelled, row
 from fuzzyseg.plugin.widgets.recipe_editor import method_choice
 from fuzzyseg.plugin.widgets.tools import ToolRows
 from fuzzyseg.plugin.workspace import Workspace
@@ -32,7 +35,7 @@ from fuzzyseg.plugin.workspace import Workspace
 class CohortPage(Page):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.cases: dict[str, Case] = {}  # by their names in the output folder
+        self.cases: dict[str, Listed] = {}  # by their names in the output folder
         self._found: list[Case] = []
         self._shown: object = None  # the list of cases that the table was made from
         self._listed: tuple[str, str] | None = None  # the method and folder that the table shows
@@ -49,6 +52,13 @@ class CohortPage(Page):
         self.note.setToolTip("It is kept with the case's status, and shown in the report.")
         self.note.editingFinished.connect(self.guarded(self._keep_note))
         self.truth_convention = convention_choice("truth")
+        self.export_convention = Choice(
+            "What the labels of all the exported masks mean.", {"As they are": None} | CONVENTIONS
+        )
+        self.export_layout = Choice(
+            "A training set has only the accepted and corrected cases, with their scans.",
+            {"Masks": "flat", "nnU-Net training set": "nnunet"},
+        )
         self.list, self.tools = CaseList(), ToolRows(workspace)
         self.tools.rare_tools.hide()
         self.list.chosen.connect(lambda name: self.guarded(partial(self.open_case, name))())
@@ -61,15 +71,15 @@ class CohortPage(Page):
         self.export_button = starter(
             "Export", "One final mask a case, and a table of volumes and status.", self._export
         )
-        self.save_button = button("Save corrections", "Without moving on.", self._save)
+        self.save_button = button("Save corrections", "As unfinished work.", self._save)
         self.steps = {
             "accept": button(
                 "Accept", "Keep these labels, and go on (A).", partial(self.decide, "accepted")
             ),
             "reject": button(
                 "Reject",
-                "Give the case no mask, and go on (Shift+R).",
-                partial(self.decide, "rejected"),
+                "Give the case no mask, and go on; or lift its rejection (Shift+R).",
+                self._reject,
             ),
             "previous": button("Previous", "The row above (Shift+N).", partial(self.step, -1)),
             "next": button("Next", "The row below (N).", partial(self.step, 1)),
@@ -81,6 +91,7 @@ class CohortPage(Page):
             labelled("Method", self.method),
             labelled("Output", self.output),
             labelled("Truth labels", self.truth_convention),
+            labelled("Export as", row(self.export_layout, self.export_convention)),
             row(self.save_button, self.export_button),
         )
         sources = row(self.folder_button, self.table_button, self.run_button, self.report_button)
@@ -147,7 +158,7 @@ class CohortPage(Page):
 
     def run(self) -> None:
         folder, method, options = self.folder, self.workspace.method, self.options
-        cases, entry = list(self.cases.values()), Entry(method, self.workspace.recipe(method))
+        cases, entry = self._found, Entry(method, self.workspace.recipe(method))
         if not cases:
             raise InputError("Choose a folder of cases first.")
 
@@ -162,7 +173,7 @@ class CohortPage(Page):
             failed = len(batch.failures)
             done = counted(len(cases) - failed, "case")
             self.say(f"{done} done, {failed} failed. Press Next to review.")
-            self.refresh()
+            self._list()
 
         pictures = folder.index().get("pictures", True)
         self.jobs.start(work, done, on_case)
@@ -179,17 +190,19 @@ class CohortPage(Page):
             self.output.setText(str(self.reviewing.folder.root))
             return
 
-        def work() -> tuple[list[Case], list[Row], str]:
-            cases = named_in(folder, found)
-            return cases, [row_of(folder, method, case) for case in cases], last_visited(folder)
+        def work() -> tuple[list[Listed], list[StoredCase], list[Row], str]:
+            stored, history = listed(folder, found)
+            cases = list(map(Listed, found, stored))
+            last = {each.key: each.name for each in stored}.get(last_visited(folder), "")
+            return cases, history, [row_of(*each, method) for each in cases], last
 
-        def done(outcome: tuple[list[Case], list[Row], str]) -> None:
-            cases, rows, last = outcome
-            self.cases = {case.case_id: case for case in cases}
-            self.reviewing.folder, self._shown = folder, found
+        def done(outcome: tuple[list[Listed], list[StoredCase], list[Row], str]) -> None:
+            cases, self.reviewing.history, rows, last = outcome
+            self.cases = {each.stored.name: each for each in cases}
+            self.reviewing.folder, self.reviewing.cohort, self._shown = folder, found, found
             self.reviewing.forget_next()
             self.list.fill(rows, "" if is_new else self.list.at)
-            if is_new and last in self.cases:
+            if is_new and last:
                 self.open_case(last)
             elif is_new:
                 self.say(f"{counted(len(rows), 'case')}. Press Run batch, or Next to look.")
@@ -197,16 +210,31 @@ class CohortPage(Page):
         self.jobs.start(work, done)
 
     def _update_row(self, name: str) -> None:
-        if name in self.cases and self.reviewing.folder and self._listed:
-            self.list.update_row(row_of(self.reviewing.folder, self._listed[0], self.cases[name]))
+        if name in self.cases and self._listed:
+            self.list.update_row(row_of(*self.cases[name], self._listed[0]))
+            self._show_verdict()
+
+    def _is_rejected(self) -> bool:
+        shown = self.reviewing.case
+        return bool(shown and read_review(shown.stored).status == "rejected")
+
+    def _show_verdict(self) -> None:
+        self.steps["reject"].setText("Lift rejection" if self._is_rejected() else "Reject")
+
+    def _reject(self) -> None:
+        if not self._is_rejected():
+            self.decide("rejected")
+        elif not self.reviewing.jobs.busy:
+            self.reviewing.decide("to do")
 
     def _on_key(self, command: str) -> None:
         if self.cases:
             self.steps[command].click()
 
     def _show_note(self) -> None:
-        if self.reviewing.case and self.reviewing.folder:
-            self.note.setText(read_review(self.reviewing.folder, self.reviewing.case.case_id).note)
+        if self.reviewing.case:
+            self.note.setText(read_review(self.reviewing.case.stored).note)
+        self._show_verdict()
 
     def _keep_note(self) -> None:
         if self.note.isModified():
@@ -222,11 +250,14 @@ class CohortPage(Page):
         folder, method = self.folder, self.workspace.method
         if target := self.ask_folder("Choose an empty folder for the final masks"):
             self.reviewing.save_corrections()
-            method_run = method if method in folder.index()["plans"] else None
-            self.jobs.start(
-                lambda: export(folder, target, method_run),
-                lambda rows: self.say(f"Exported {counted(len(rows), 'case')}, with volumes.csv."),
-            )
+            method_run = method if method in folder.recipes() else None
+            choices = (self.export_convention.value, self.export_layout.value)
+            self.jobs.start(lambda: export(folder, target, method_run, *choices), self._exported)
+
+    def _exported(self, rows: list[dict[str, Any]]) -> None:
+        masks = sum("mask" in each for each in rows)
+        lacking = f" It says why {len(rows) - masks} of the cases have none." * (masks < len(rows))
+        self.say(f"Exported {counted(masks, 'mask')}, with volumes.csv.{lacking}")
 
     def _choose_folder(self) -> None:
         if root := self.ask_folder("Choose a folder of cases or pictures"):

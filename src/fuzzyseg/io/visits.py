@@ -1,0 +1,82 @@
+"""Each patient's visits, in order of time."""
+
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from datetime import datetime
+from typing import Protocol, TypeVar
+
+_DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)(?!\d)")
+_DAYS = {"d": 1, "w": 7, "m": 30.44, "y": 365.25}
+_INTERVAL = re.compile(
+    r"(?<![a-z])(day|week|month|year)s?[\W_]?(\d+)|(\d+)[\W_]?(d|days?|w|weeks?|mo|months?)(?![a-z])"
+)
+# From the earliest to the latest. A visit that has only a number counts as a follow-up.
+_STAGES = (
+    r"baseline|bl|pre(op)?|before|initial|screening",
+    r"post(op)?|after",
+    r"fu|follow(up)?",
+    r"recurrence|relapse",
+)
+_FOLLOW_UP = 2
+
+
+class Visit(Protocol):
+    @property
+    def patient(self) -> str: ...
+    @property
+    def visit(self) -> str: ...
+    @property
+    def date(self) -> datetime | None: ...
+
+
+AnyVisit = TypeVar("AnyVisit", bound=Visit)
+
+
+def by_patient(visits: Iterable[AnyVisit]) -> list[list[AnyVisit]]:
+    """Each patient's visits in order of time. A visit of no known patient stands alone."""
+    groups: dict[object, list[AnyVisit]] = {}
+    for each in visits:
+        groups.setdefault(each.patient.casefold() or id(each), []).append(each)
+    return [in_order(each) for each in groups.values()]
+
+
+def in_order(visits: Sequence[AnyVisit]) -> list[AnyVisit]:
+    """By their dates, or else by what their names say, or else as they are listed."""
+    if len(visits) < 2:
+        return list(visits)
+    stages = [_stage(each.visit.casefold()) for each in visits]
+    times = days_of(visits) or [0] * len(visits)
+    ranks = list(zip(times, stages if all(stages) else times, strict=True))
+    return [visits[at] for at in sorted(range(len(visits)), key=ranks.__getitem__)]
+
+
+def days_of(visits: Sequence[Visit]) -> list[float] | None:
+    """The days from the earliest visit to each, if all of them tell."""
+    dates = [date for each in visits if (date := each.date or _date_in(each.visit))]
+    if len(dates) == len(visits):
+        return [(date - min(dates)).total_seconds() / 86_400 for date in dates]
+    days = [day for each in visits if (day := _days_in(each.visit.casefold())) is not None]
+    return [day - min(days) for day in days] if len(days) == len(visits) and any(days) else None
+
+
+def _date_in(text: str) -> datetime | None:
+    if found := _DATE.search(text):
+        with suppress(ValueError):
+            return datetime(int(found[1]), int(found[2]), int(found[3]))
+    return None
+
+
+def _days_in(text: str) -> float | None:
+    if found := _INTERVAL.search(text):
+        return int(found[2] or found[3]) * _DAYS[(found[1] or found[4])[0]]
+    return 0 if "baseline" in text else None
+
+
+def _stage(text: str) -> tuple[int, ...]:
+    """Something to sort by; empty if the name tells nothing of time."""
+    numbers = tuple(map(int, re.findall(r"\d+", text)))
+    for stage, words in enumerate(_STAGES):
+        if re.search(rf"(?<![a-z])({words})(?![a-z])", text):
+            return stage, *numbers
+    return (_FOLLOW_UP, *numbers) if numbers else ()

@@ -48,6 +48,7 @@ from fuzzyseg.tuning.space import default_ranges, published_ranges
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from dicom_files import write_series
+from files import write_case
 
 CLUSTERING = [name for name, method in METHODS.items() if method.has_clusters]
 FIFTY = {"n_clusters": 5, "m": 2, "max_iter": 50, "tol": 0}
@@ -214,6 +215,22 @@ def commands():
         yield timed("The same in Python, on threads", time / len(brats_files()))
 
 
+def cohorts():
+    with tempfile.TemporaryDirectory() as folder:
+        cohort, out = Path(folder, "cohort"), Path(folder, "results")
+        scan, truth = fuzzyseg.phantom(voxel_size=5)
+        for number in range(500):
+            own = {
+                name: image + np.float32(number) * (image > 0)
+                for name, image in scan.sequences.items()
+            }
+            write_case(cohort / f"p{number}", replace(scan, sequences=own), truth)
+        options = "-o", out, "--method", "fcm", "--truth-convention", "brats2023"
+        process("batch", cohort, *options)
+        yield from command("Resuming 500 small unchanged cases", "batch", cohort, *options)
+        yield timed("Exporting them", process("export", out, "-o", Path(folder, "final"))[0])
+
+
 def viewer():
     from responsiveness import measure
 
@@ -227,7 +244,7 @@ def review():
 
 
 def main():
-    sections = (core, methods, auto, peer, exports, commands, viewer, review, kernels)
+    sections = (core, methods, auto, peer, exports, commands, cohorts, viewer, review, kernels)
     by_name = {each.__name__: each for each in sections}
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}; {yardstick():.1f} s")
     for name in sys.argv[1:] or by_name:

@@ -51,6 +51,19 @@ def test_no_name_number_or_birth_date_reaches_what_is_shared(tmp_path):
     assert {"19570311", "LiWu"} <= {row["found_as"] for row in table(results / ".records/key.csv")}
 
 
+def test_no_patient_vanishes_from_a_batch(tmp_path):
+    cohort = tmp_path / "cohort"
+    write_study(cohort / "good", 0)
+    for path in write_study(cohort / "cut", 1, **LI):
+        path.write_bytes(path.read_bytes()[:400])
+    write_study(tmp_path / "loose", 2, **ANN)
+    for name in ("zipped/export", "good"):
+        shutil.make_archive(cohort / name, "zip", tmp_path / "loose")
+    failures = fuzzyseg.batch(cohort, tmp_path / "results", ["fcm"]).failures
+    assert list(failures) == ["cut", "zipped"]
+    assert ("truncated" in failures["cut"][0], "zipped" in failures["zipped"][0]) == (True, True)
+
+
 def test_a_pseudonym_is_stable_and_two_people_never_share_one(tmp_path):
     def who(folder):
         (row,) = fuzzyseg.batch(tmp_path / folder, tmp_path / f"{folder}-out", ["fcm"])

@@ -40,7 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.cli.progress import showing_progress
     from fuzzyseg.cohort.batch import default_workers
-    from fuzzyseg.cohort.report import spare_name
+    from fuzzyseg.cohort.publishing import spare_name
     from fuzzyseg.cohort.summary import collect, estimate
     from fuzzyseg.io.discovery import find_cases
 

@@ -12,6 +12,7 @@ from typing import Any
 from fuzzyseg.cohort import shareable
 from fuzzyseg.cohort.entries import Entry, Options, check_names, prediction_entry
 from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.cohort.publishing import publish
 from fuzzyseg.cohort.register import enter
 from fuzzyseg.cohort.stored_case import StoredCase
 from fuzzyseg.cohort.tables import GONE
@@ -67,8 +68,6 @@ def run_batch(
 
     With no `workers` or `scheduler`, the cases run on threads of this process.
     """
-    from fuzzyseg.cohort.report import publish  # matplotlib, which workers do without
-
     if any(case.primary.path.resolve().is_relative_to(output.resolve()) for case in cases):
         raise InputError(f"{output} holds the scans themselves; choose another output folder.")
     folder = BatchFolder(output.absolute())

@@ -1,4 +1,4 @@
-"""A batch's tables and its self-contained HTML page, written from all the records in its folder."""
+"""A batch's self-contained HTML page."""
 
 import base64
 import copy
@@ -9,22 +9,18 @@ from collections import Counter
 from collections.abc import Iterator
 from importlib.metadata import version
 from importlib.resources import files
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 from typing import Any
 
 import jinja2
 
 from fuzzyseg.cohort.folder import BatchFolder
-from fuzzyseg.cohort.register import stored_cases
 from fuzzyseg.cohort.stored_case import Record
 from fuzzyseg.cohort.summary import ByCase, collect, estimate, paired_tests
-from fuzzyseg.cohort.tables import CaseState, Row, history_rows, lesion_rows, plan_name, score_rows
+from fuzzyseg.cohort.tables import CaseState, Row, plan_name
 from fuzzyseg.core.colors import TRUTH_COLOR
-from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.figures import charts
-from fuzzyseg.io.atomic import write_atomically
-from fuzzyseg.io.tables import write_csv
 
 _COLUMNS = {  # title and decimals
     "dice": ("Dice", 3),
@@ -39,35 +35,7 @@ _KEY = (Tissue.EDEMA, Tissue.CORE, Tissue.ENHANCING, Tissue.TUMOR)
 _PACKAGES = ("fuzzyseg", "numpy", "numba", "scipy", "onnxruntime", "simpleitk", "nibabel")
 
 
-def publish(folder: BatchFolder) -> list[Row]:
-    """Gives the rows of scores.csv. Runs that share the folder each write the others' rows too."""
-    with folder.lock():
-        cases, methods = stored_cases(folder), folder.methods()
-        states = [CaseState.of(case, methods) for case in cases if not case.is_history]
-        rows = score_rows(states)
-        _write_table(folder.scores, rows, ("case", "method", "region"))
-        _write_table(folder.lesions, lesion_rows(states), ("case", "method", "lesion"))
-        if (history := history_rows(cases)) or folder.history.exists():
-            _write_table(folder.history, history, ("was_called", "status", "note", "mask"))
-        write_atomically(folder.report, _page(folder, states).encode(errors="replace"))
-    return rows
-
-
-def spare_name(table: Path) -> Path:
-    """Where a table goes while another program, such as Excel, holds its own file."""
-    return table.with_suffix(".new.csv")
-
-
-def _write_table(path: Path, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> None:
-    try:
-        write_csv(path, rows, columns)
-    except InputError:
-        write_csv(spare_name(path), rows, columns)
-    else:
-        spare_name(path).unlink(missing_ok=True)
-
-
-def _page(folder: BatchFolder, states: list[CaseState]) -> str:
+def page(folder: BatchFolder, states: list[CaseState]) -> str:
     shows_patients = folder.index().get("pictures", True)
     listed = [(state, *pair) for state in states for pair in state.listed().items()]
     done, failures = [each for each in listed if each[2].rows], dict[str, dict[str, None]]()

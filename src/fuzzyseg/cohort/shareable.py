@@ -9,6 +9,7 @@ from fuzzyseg.io.candidates import Case
 # What an error's own message says, and what is said in its place. The first that fits decides.
 _CAUSES = {
     "changed meanwhile": "Its scans changed during the run.",
+    "still zipped": "It is still zipped.",
     "different patients": "By their headers, its files are of different patients.",
     "another patient's": "Its row in the table may name another patient's series.",
     "free memory|worker died": "There was not enough memory.",

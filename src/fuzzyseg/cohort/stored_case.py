@@ -31,6 +31,7 @@ class Record:
     method: str
     plan: dict[str, Any] = field(default_factory=dict)  # the recipe, options and version
     scans: dict[str, str] = field(default_factory=dict)  # digests of what it was made from
+    sequences: list[str] = field(default_factory=list)  # those that the method used
     mask: str = ""  # fingerprint of the mask's file
     voxels: str = ""  # digest of its labels
     convention: str = ""

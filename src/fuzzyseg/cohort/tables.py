@@ -65,7 +65,7 @@ class CaseState:
             "visit": case.visit,
             "expected_dice": record.expected_dice,
             "status": self._status(record),
-            "sequences": " ".join(record.scans),
+            "sequences": " ".join(record.sequences),
             "made_with": plan_name(record.plan),
         }
         for row in record.rows:

@@ -137,7 +137,7 @@ class _CaseWork:
             # No stale result is left behind if this run fails.
             self.stored.write(replace(old.outdated(), mask="", voxels=""))
             path.unlink(missing_ok=True)
-        record = Record(entry.name, plan, self.scans)
+        record = Record(entry.name, plan, self.scans, [*self.pipeline.sequences(entry.recipe)])
         result = self.pipeline.run(entry.recipe)
         inputs = [*self.case.scan_files, *(self.case.truth.files if self.case.truth else [])]
         write_labels(path, result.labels, result.grid, result.convention, inputs=inputs)

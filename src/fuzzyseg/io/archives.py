@@ -7,8 +7,11 @@ from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import checkpoint
+from fuzzyseg.io import formats
 
 MOST_BYTES, MOST_FILES = 10_000_000_000, 100_000
+_MOST_SAMPLED = 200
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 # Only the user can read these, and they are deleted when the program ends.
 _copies: list[tempfile.TemporaryDirectory[str]] = []
 _archives: dict[Path, Path] = {}  # by the folder that each was unpacked into
@@ -16,6 +19,20 @@ _archives: dict[Path, Path] = {}  # by the folder that each was unpacked into
 
 def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
+
+
+def holds_scans(path: Path) -> bool:
+    """Judged by its first few files. One that cannot be read may."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            members = [each for each in archive.infolist() if not each.is_dir()][:_MOST_SAMPLED]
+            for member in members:
+                with archive.open(member) as file:
+                    if formats.is_volume(Path(member.filename)) or formats.starts_as_dicom(file):
+                        return True
+    except _DAMAGE:
+        return True
+    return False
 
 
 def root_of(path: Path) -> Path | None:
@@ -44,6 +61,6 @@ def unpacked(path: Path) -> Path:
             for member in members:
                 checkpoint()
                 archive.extract(member, folder)  # which keeps every name inside the folder
-    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError):
+    except _DAMAGE:
         raise InputError(f"{path.name} is damaged, encrypted or not a zip file.") from None
     return folder

@@ -1,6 +1,7 @@
 """Which format a file is in, by its name."""
 
 from pathlib import Path
+from typing import IO
 
 NIFTI_SUFFIXES = (".nii.gz", ".nii", ".hdr.gz", ".img.gz", ".hdr", ".img")
 NRRD_SUFFIXES, METAIMAGE_SUFFIXES = (".nrrd", ".nhdr"), (".mha", ".mhd")
@@ -26,7 +27,11 @@ def is_dicom(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        start = file.read(_DICOM_PREAMBLE + 4)
+        return starts_as_dicom(file)
+
+
+def starts_as_dicom(file: IO[bytes]) -> bool:
+    start = file.read(_DICOM_PREAMBLE + 4)
     return start[_DICOM_PREAMBLE:] == b"DICM" or start.startswith(_FIRST_ELEMENTS)
 
 

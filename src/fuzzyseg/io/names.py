@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
@@ -109,6 +110,7 @@ class Name:
     drawn_on: str | None = None  # the sequence that a truth's name also gives
 
 
+@lru_cache(100_000)  # each reader of a layout asks again
 def parse(name: str) -> Name:
     """The last word with a meaning decides, as in `T1_AX_POST_GAD_t1c` or `flair_seg`."""
     text = _blanked(_TARGET, _T1_FLAIR.sub(r"\1______", name))

@@ -98,6 +98,8 @@ def encode(voxels: Array, grid: Grid, mark: Mark | None, compress: bool) -> byte
 
 def files_of(path: Path) -> list[Path]:
     """The file itself, or both files of a .hdr/.img pair."""
+    if path.name.lower().endswith((".nii", ".nii.gz")):
+        return [path]
     try:
         return [
             Path(str(each.filename)) for each in nib.Nifti1Pair.filespec_to_file_map(path).values()

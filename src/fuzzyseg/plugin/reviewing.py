@@ -13,6 +13,7 @@ from fuzzyseg.cohort import register, review
 from fuzzyseg.cohort.content import Content
 from fuzzyseg.cohort.entries import Options
 from fuzzyseg.cohort.folder import CORRECTIONS, BatchFolder
+from fuzzyseg.cohort.publishing import publish
 from fuzzyseg.cohort.review import ACCEPTED, Review, Status
 from fuzzyseg.cohort.stored_case import MASK_SUFFIXES, StoredCase
 from fuzzyseg.cohort.worker import Job, process_case
@@ -207,19 +208,13 @@ class Reviewing(Section):
         self._scorer.submit(self._guard, measure)
         if self.scoring:
             self.scoring.cancel()  # if it has not begun; the one that follows covers it
-        self.scoring = self._scorer.submit(self._guard, partial(_publish, folder))
+        self.scoring = self._scorer.submit(self._guard, partial(publish, folder))
 
     def _guard(self, work: Callable[[], object]) -> None:
         try:
             work()
         except (InputError, OSError) as error:
             self.workspace.said.emit(f"The report was not updated: {explain(error)}", True)
-
-
-def _publish(folder: BatchFolder) -> None:
-    from fuzzyseg.cohort.report import publish  # matplotlib is slow to import
-
-    publish(folder)
 
 
 def _is_prediction(layer: Any) -> bool:

@@ -117,7 +117,7 @@ def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
         return torch.cat([skull, blank if prompts is None else prompts])
 
     prompts = None
-    if rng.random() < 0.2:
+    if rng.random() < 0.28:
         regions = tuple(REGIONS)
         prompts = simulate_prompts(
             patch, regions, lambda p: trainee.labels(images, context(p)), rng

@@ -46,7 +46,7 @@ class Final:
             "patient": case.patient,
             "visit": case.visit,
             "visit_number": visit_number,
-            "sequences": " ".join(self.record.scans),
+            "sequences": " ".join(self.record.sequences),
             "made_with": plan_name(self.record.plan),
         }
 

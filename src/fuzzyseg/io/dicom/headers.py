@@ -25,6 +25,7 @@ _DAMAGE = (
     *(ValueError, TypeError, KeyError, IndexError, AttributeError, RuntimeError),
 )
 _NO_PIXELS = (pydicom.uid.RawDataStorage, pydicom.uid.MRSpectroscopyStorage)
+_MR_IMAGES = (pydicom.uid.MRImageStorage, pydicom.uid.EnhancedMRImageStorage)
 # Where an enhanced file keeps what a classic one has at its top level.
 _GROUPS = {
     "ImagePositionPatient": "PlanePositionSequence",
@@ -122,6 +123,8 @@ def read_frames(path: Path, whole: bool = False) -> list[Frame]:
         header = pydicom.dcmread(path, force=True, stop_before_pixels=not whole, **options)
         is_raw = header.get("SOPClassUID") in _NO_PIXELS  # which may still give a size
         if is_raw or not (header.get("Rows") and header.get("Columns")):
+            if header.file_meta.get("MediaStorageSOPClassUID") in _MR_IMAGES and not is_raw:
+                raise EOFError  # it ends inside its header
             return []
         if "TransferSyntaxUID" not in header.file_meta:
             is_implicit = header.original_encoding[0]

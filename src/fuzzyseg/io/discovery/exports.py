@@ -21,9 +21,7 @@ def with_exports(
     converted = {place for place, case in found if _names_its_sequences(case)}
     files, originals = [], dict[Path, Path]()
     for file in others:
-        if archives.is_archive(file):
-            left_out[file] = "It is an archive; unpack it, or give it on its own."
-        elif formats.is_dicom(file):
+        if formats.is_dicom(file):
             is_source = converted and "sourcedata" in file.relative_to(root).parts  # of BIDS
             if converted.isdisjoint(file.parents) and not is_source:
                 files.append(file)
@@ -45,6 +43,22 @@ def with_exports(
         else:
             kept.append((place, case))
     return kept + exported
+
+
+def with_archives(
+    found: list[Placed], others: list[Path], root: Path, left_out: dict[Path, str]
+) -> list[Placed]:
+    """A patient who is still zipped is a failed case. A zip of what is unpacked already is none."""
+    places, zipped = {place for place, _ in found}, []
+    for file in filter(archives.is_archive, others):
+        left_out[file] = "It is an archive; unpack it, or give it on its own."
+        is_copy = file.with_suffix("").is_dir() or file.stem == file.parent.name
+        if found and not is_copy and places.isdisjoint(file.parents) and archives.holds_scans(file):
+            is_alone = file.parent != root and not any(file.parent in p.parents for p in places)
+            name, why = file.parent.name if is_alone else file.stem, f"{file.name} is still zipped."
+            case = Case(name, (Candidate(Source(file), None, why),), layout="a zip")
+            zipped.append((file.parent, replace(case, fault=f"{why} Unpack it.")))
+    return found + zipped
 
 
 def studies(files: Iterable[Path], root: Path) -> tuple[list[Placed], dict[Path, str]]:

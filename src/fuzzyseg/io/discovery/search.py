@@ -15,7 +15,7 @@ from fuzzyseg.io.case_table import CaseTable, is_table, read_case_table
 from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.discovery import layouts
 from fuzzyseg.io.discovery.channels import CHANNEL, folder_of_channels
-from fuzzyseg.io.discovery.exports import studies, with_exports
+from fuzzyseg.io.discovery.exports import studies, with_archives, with_exports
 from fuzzyseg.io.discovery.grouping import cases_in
 from fuzzyseg.io.discovery.item import Item
 from fuzzyseg.io.discovery.listing import Listing, is_image, list_files
@@ -188,6 +188,7 @@ def _search(listing: Listing, root: Path, rename: bool = True) -> CaseTable:
         found += [(place, case) for case in cases]
         left_out |= {each.source.path: each.why for each in spare if each.source.path in own}
     found = with_exports(found, listing.others, root, left_out)
+    found = with_archives(found, listing.others, root, left_out)
     found = with_unique_names(found, root) if rename else found
     cases = [with_patient(place, case, root) for place, case in found]
     return CaseTable(cases, root, {os.path.relpath(p, root): why for p, why in left_out.items()})

@@ -63,6 +63,8 @@ def _altered(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
     """As another rater might have it: a wider or tighter edge, or another tissue in one place."""
     image = list(patch.images.values())[rng.integers(len(patch.images))]
     soft = blur(truth[0], 4 / patch.step)
+    if len(truth) > 1 and "TC" in patch.masks and rng.random() < 0.25:
+        return _with_another_core(truth, soft, patch, rng)
     chosen = int((soft.clamp(max=0.3) * torch.rand_like(soft) + 0.01 * image.abs()).argmax())
     if rng.random() < 0.25:  # anywhere, as a lesion that is no glioma may be
         chosen = int((image.abs() * torch.rand_like(image)).argmax())
@@ -86,6 +88,16 @@ def _altered(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
     share = ramp(6 * (blur(joined, 1 / patch.step) - 0.4))
     tissue = torch.arange(len(truth), device=truth.device) < int(rng.integers(len(truth) + 1))
     return truth.lerp(tissue.to(truth)[:, None, None, None], share)
+
+
+def _with_another_core(truth: Tensor, soft: Tensor, patch: Patch, rng: Random) -> Tensor:
+    """Raters differ most on tumour that does not enhance: all of it is core, or none of it."""
+    whole, core, enhancing = truth
+    if (core - enhancing).sum() > rng.uniform(0, 0.3) * whole.sum():
+        enclosed = ramp(10 * (blur(enhancing, 3 / patch.step) - rng.uniform(0.2, 0.6)))
+        return torch.stack([whole, core * enclosed.maximum(enhancing), enhancing])
+    depth = soft + 0.06 * waves(soft, 20 / patch.step) - rng.uniform(0.4, 0.9)
+    return torch.stack([whole, core.maximum(whole * ramp(20 * depth)), enhancing])
 
 
 def _marks_on(wrong: Mask, wanted: Mask, known: Array, rng: Random) -> list[Mark]:

@@ -67,6 +67,35 @@ def test_the_command_and_what_cannot_be_measured(tmp_path, command):
     assert fuzzyseg.measure(image.slicer[:9]) == []
 
 
+@pytest.mark.parametrize("grid", ["fine", "oblique"])
+@pytest.mark.parametrize("cavity", [4, 0], ids=["labelled", "left empty"])
+def test_a_cavitys_wall_is_not_measurable_but_a_nodule_in_it_is(grid, cavity):
+    affine, points = world(grid)
+    labels = 3 * ellipsoid(points, (30, 0, 0), (22.5,) * 3).astype(np.uint8)
+    labels[ellipsoid(points, (30, 0, 0), (20.5,) * 3)] = cavity
+
+    def measured():
+        return fuzzyseg.measure(nib.Nifti1Image(labels, affine), convention="brats2024").rows()[0]
+
+    wall = measured()
+    assert (wall["measurable"], wall["sum_of_products_mm2"]) == (False, 0)
+    assert wall["WT_ml"] == pytest.approx(4 / 3 * np.pi * (22.5**3 - 20.5**3) / 1000, rel=0.05)
+    labels[ellipsoid(points, (2, 0, 0), (8, 8, 8))] = 3
+    nodule = measured()
+    assert nodule["measurable"]
+    assert (nodule["longest_mm"], nodule["perpendicular_mm"]) == pytest.approx((17, 16), abs=3)
+
+
+def test_a_measurable_lesion_shows_on_two_slices_and_is_twice_as_wide_as_thick_ones():
+    def is_measurable(thickness, slices):
+        labels = np.zeros((40, 40, 5), np.uint8)
+        labels[10:22, 10:22, :slices] = 1
+        image = nib.Nifti1Image(labels, np.diag([1, 1, thickness, 1]))
+        return fuzzyseg.measure(image).rows()[0]["measurable"]
+
+    assert [is_measurable(5, 2), is_measurable(5, 1), is_measurable(9, 2)] == [True, False, False]
+
+
 def test_oedema_alone_has_no_diameters():
     truth = fuzzyseg.phantom("non-enhancing", voxel_size=3)[1]
     assert fuzzyseg.measure(truth).rows()[0]["longest_mm"] is None

@@ -9,8 +9,7 @@ from fuzzyseg.api.inputs import ConventionLike, LabelsLike, ScanLike
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.cases import placed_on_scan
 from fuzzyseg.pipeline.labels import LabelMap
-from fuzzyseg.pipeline.lesions import Lesions, measure_lesions
-from fuzzyseg.pipeline.prepare import find_brain
+from fuzzyseg.pipeline.lesions import Lesions, atlas_of, measure_lesions
 from fuzzyseg.pipeline.result import Result
 from fuzzyseg.pipeline.scoring import Scores, compare
 
@@ -95,13 +94,14 @@ def score(
 def measure(
     labels: LabelsLike, scan: ScanLike | None = None, *, convention: ConventionLike = None
 ) -> Lesions:
-    """Each lesion's volumes, centre, side and RANO diameters.
+    """Each lesion's volumes, centre, location and RANO diameters.
 
     Parameters
     ----------
     labels : Result, LabelMap, str, Path or nibabel image
     scan : Scan, Case, str or Path, optional
-        Gives the brain's midline. Without it, or a result's own, sides go by the image's middle.
+        Gives locations and `midline_shift`. Without it, or a result's own, there are only sides,
+        by the image's middle.
     convention : str, optional
 
     Returns
@@ -122,7 +122,7 @@ def measure(
     if scan is None:
         return measure_lesions(found)
     own = inputs.as_scan(scan)
-    return measure_lesions(placed_on_scan(found, own), find_brain(own))
+    return measure_lesions(placed_on_scan(found, own), atlas_of(own))
 
 
 def _on_same_voxels(guess: LabelMap, own: LabelMap) -> tuple[LabelMap, LabelMap]:

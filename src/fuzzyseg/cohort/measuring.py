@@ -7,6 +7,7 @@ from typing import Any
 from fuzzyseg.cohort.content import fingerprint
 from fuzzyseg.cohort.entries import Options
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.evaluation.location import Atlas
 from fuzzyseg.core.evaluation.scores import size_unit
 from fuzzyseg.figures.thumbnails import thumbnail
 from fuzzyseg.io import datasets
@@ -16,13 +17,20 @@ from fuzzyseg.io.images import files_of
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.pipeline.labels import LabelMap
-from fuzzyseg.pipeline.lesions import Lesions, measure_lesions
+from fuzzyseg.pipeline.lesions import Lesions, atlas_of, measure_lesions
 from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.pipeline.scoring import Pair
 from fuzzyseg.pipeline.source import Source
 from fuzzyseg.pipeline.statistics import Statistics
 
-_OF_LARGEST_LESION = ("side", "diameters_of", "longest_mm", "perpendicular_mm", "product_mm2")
+_OF_LARGEST_LESION = (
+    "side",
+    "location",
+    "diameters_of",
+    "longest_mm",
+    "perpendicular_mm",
+    "product_mm2",
+)
 
 
 class CaseReader:
@@ -49,6 +57,10 @@ class CaseReader:
     @cached_property
     def statistics(self) -> Statistics:
         return Statistics(self.scan)
+
+    @cached_property
+    def atlas(self) -> Atlas | None:
+        return atlas_of(self.scan)
 
 
 def scoring_fingerprint(case: Case) -> str:
@@ -80,7 +92,7 @@ class Measured:
         self.convention = self._labels.convention()
         grid, self.lesions = reader.scan.grid, Lesions()
         if len(grid.shape) == 3 and grid.spacing:
-            self.lesions = measure_lesions(self._labels, reader.statistics.brain)
+            self.lesions = measure_lesions(self._labels, reader.atlas)
 
     def _paired(self) -> Pair | None:
         truth, refused = self._reader.judged
@@ -122,5 +134,6 @@ class Measured:
             return {}
         rows = self.lesions.rows()
         total = sum(row["sum_of_products_mm2"] for row in rows)
-        largest = {name: rows[0][name] for name in _OF_LARGEST_LESION}
-        return {"lesions": len(rows), **largest, "sum_of_products_mm2": total}
+        largest = {name: rows[0].get(name) for name in _OF_LARGEST_LESION}
+        shift = {"midline_shift_mm": self.lesions.midline_shift}
+        return {"lesions": len(rows), **largest, "sum_of_products_mm2": total, **shift}

@@ -58,6 +58,7 @@ def page(folder: BatchFolder, states: list[CaseState]) -> str:
         count=len({state.case.key for state, _, _ in listed if not state.has_gone}),
         scored=len({row["case"] for row in rows if "dice" in row}),
         has_expected=any(row.get("expected_dice") for row in rows),
+        has_locations=any(each.get("location") for each in cases),
         failures=failures,
         columns=_COLUMNS.values(),
         summary=list(_summary(rows, tables)) if dice else [],

@@ -18,7 +18,3 @@ class Statistics:
 
     def __call__(self, tumor: Mask) -> dict[str, float | None]:
         return statistics(self._image, tumor.reshape(self._prepared.shape)[self._prepared.box])
-
-    @property
-    def brain(self) -> Mask:
-        return self._prepared.uncrop(self._prepared.brain)

@@ -15,7 +15,7 @@ from fuzzyseg.core.sequences import SEQUENCES
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.training.augment import heads, lesions, scanners
 from fuzzyseg.training.augment.corrections import simulate_prompts
-from fuzzyseg.training.augment.fields import Random, thickened
+from fuzzyseg.training.augment.fields import Random, blur, thickened
 from fuzzyseg.training.augment.lesions import TUMOR_MASKS
 from fuzzyseg.training.augment.patches import Cut, Patch, cut_patch, mirrored, somewhere_in, turned
 from fuzzyseg.training.example import Example, Stack
@@ -127,7 +127,7 @@ def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
 
 def anatomy_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     def worth(each: Example) -> float:
-        return 0 if each.is_picture else 2.5 if "left" in each.head.mask_names else 1
+        return 0 if each.is_picture else 4 if "left" in each.head.mask_names else 1
 
     host = pool.draw(rng, worth)
     step, gives = NETWORKS["anatomy"].step, NETWORKS["anatomy"].gives
@@ -135,13 +135,17 @@ def anatomy_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     if rng.random() < 0.1:
         frame = frame * rng.choice([-1, 1], 3)
     center = host.head.middle + rng.normal((12, 0, 0), (20, 10, 5)) / host.head.step
-    cut = Cut(host.head, center, frame, _WHOLE_HEAD)
+    push = heads.mass_effect(rng) if "left" in host.head.mask_names and rng.random() < 0.6 else None
+    cut = Cut(host.head, center, frame, _WHOLE_HEAD, push)
     patch, image = _head_patch(pool, host, cut, step, gives, rng)
     if "left" in patch.masks and frame[2, 2] < 0:
         patch.masks["left"] = (patch.brain - patch.masks["left"]).clamp(min=0)
     seen = scanners.slab(patch, rng.uniform(45, 170), rng) if rng.random() < 0.25 else 1
     truth = {name: patch.masks[name] * seen for name in gives if name in patch.masks}
-    return Sample(((image * seen)[None],), truth, 1 + 4 * patch.tumor)  # never cut a tumour
+    emphasis = 1 + 4 * patch.tumor  # never cut a tumour
+    if (left := patch.masks.get("left")) is not None:  # the midline's shift is measured
+        emphasis += 16 * blur(left, 1) * blur(patch.brain - left, 1).clamp(min=0)
+    return Sample(((image * seen)[None],), truth, emphasis)
 
 
 def sequence_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
@@ -308,7 +312,7 @@ def _head_patch(
     if luck < 0.02:
         image = heads.not_a_head(patch, rng)
         patch.masks = {each: 0 * mask for each, mask in patch.masks.items()}
-    elif luck < 0.08:  # stripped
+    elif luck < (0.3 if "left" in patch.masks else 0.08):  # stripped
         image = image * patch.brain
     elif not host.has_skull:
         if luck < 0.11:  # test objects have a brain with no pattern at all

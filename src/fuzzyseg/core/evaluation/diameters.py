@@ -4,34 +4,49 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array, Mask
-from fuzzyseg.core.imaging import components
+from fuzzyseg.core.arrays import Array, Mask, Spacing
+from fuzzyseg.core.imaging import components, dilate, opening
 
 MEASURABLE = 10.0  # mm that both diameters must reach
 _TIE = 0.25  # mm; of diameters this close to the longest, the one with the larger product wins
 _STATION = 0.25  # mm between the perpendiculars that are tried
 _MOST_RIVALS = 12
+_THICK = 5.0  # mm; on thicker slices, both diameters must reach twice the thickness
+_NODULE_RADIUS = 2.5  # mm; what is thinner beside a cavity is its wall
+_MOST_POINTS, _SAMPLES = 100, 48  # of an outline, and along each chord between two of them
+_SQUARE = 0.1  # the cosine of an angle that counts as right
 
 
 class Diameters(NamedTuple):
     longest: float  # mm
     perpendicular: float  # mm
     ends: Array  # (2 diameters, 2 ends, 3 axes), as fractional indices
+    is_measurable: bool = False
 
     @property
     def product(self) -> float:
         return self.longest * self.perpendicular
 
-    @property
-    def is_measurable(self) -> bool:
-        return self.perpendicular >= MEASURABLE
 
-
-def diameters(lesion: Mask, solid: Mask, in_plane: Array) -> Diameters:
+def diameters(
+    lesion: Mask, solid: Mask, hollow: Mask, in_plane: Array, spacing: Spacing
+) -> Diameters:
     """Measure `lesion` from edge to edge, within one piece of `solid` on one slice.
 
-    `in_plane` is the 2 × 2 matrix from a step along rows and columns to millimetres.
+    No diameter crosses the `hollow`, a cavity or a cyst. `in_plane` is the 2 × 2 matrix from a
+    step along rows and columns to millimetres.
     """
+    found = (
+        _beside(hollow, lesion, solid, in_plane, spacing)
+        if hollow.any()
+        else _across(lesion, solid, in_plane)
+    )
+    least = 2 * spacing[0] if spacing[0] > _THICK else MEASURABLE
+    slices = np.count_nonzero(lesion.any(axis=(1, 2)))
+    return found._replace(is_measurable=bool(found.perpendicular >= least and slices > 1))
+
+
+def _across(lesion: Mask, solid: Mask, in_plane: Array) -> Diameters:
     pieces = []
     for index in np.flatnonzero(lesion.any(axis=(1, 2))).tolist():
         parts = components(solid[index])[0]
@@ -54,6 +69,50 @@ def diameters(lesion: Mask, solid: Mask, in_plane: Array) -> Diameters:
         width = min(float(np.linalg.norm(across[1] - across[0])), length)
         measured.append(Diameters(length, width, np.insert(ends, 0, index, axis=2)))
     return max(measured, key=lambda each: each.product)
+
+
+def _beside(
+    hollow: Mask, lesion: Mask, solid: Mask, in_plane: Array, spacing: Spacing
+) -> Diameters:
+    """Only a nodule in a cavity's wall has a size. With none, it is the wall's own thickness."""
+    # Above and below a cavity its wall lies along the slice, where it would look like a disc.
+    twice = opening(solid & np.pad(solid[1:], [(0, 1), (0, 0), (0, 0)]), _NODULE_RADIUS, spacing)
+    twice[1:] |= twice[:-1].copy()
+    nodules, found = solid & dilate(twice, _NODULE_RADIUS / 2, spacing), []
+    areas = hollow.sum(axis=(1, 2), keepdims=True)
+    measured = nodules if (nodules & lesion).any() else solid & (areas == areas.max())
+    for index in np.flatnonzero((measured & lesion).any(axis=(1, 2))).tolist():
+        parts = components(measured[index])[0]
+        for part in np.unique(parts[measured[index] & lesion[index]]):
+            points = _outline(lesion[index] & (parts == part))
+            ends = _clear_chords(
+                points[:: len(points) // _MOST_POINTS + 1], hollow[index], in_plane
+            )
+            lengths = np.linalg.norm((ends[:, 1] - ends[:, 0]) @ in_plane.T, axis=1).tolist()
+            found.append(Diameters(lengths[0], lengths[1], np.insert(ends, 0, index, axis=2)))
+    return max(found, key=lambda each: each.product) if found else _across(lesion, solid, in_plane)
+
+
+def _clear_chords(points: Array, hollow: Mask, in_plane: Array) -> Array:
+    """The longest chord that keeps out of the hollow, and the longest such one across it."""
+    chords = points[np.transpose(np.triu_indices(len(points)))]
+    shares = np.linspace(0.05, 0.95, _SAMPLES)[:, np.newaxis, np.newaxis]
+    passed = np.rint(chords[:, 0] + shares * (chords[:, 1] - chords[:, 0])).astype(int)
+    passed = passed.clip(0, np.subtract(hollow.shape, 1))
+    chords = chords[
+        ~hollow[passed[..., 0], passed[..., 1]].any(axis=0)
+        | (chords[:, 0] == chords[:, 1]).all(axis=1)
+    ]
+    ends = chords @ in_plane.T
+    lengths = np.linalg.norm(ends[:, 1] - ends[:, 0], axis=1)
+    longest = int(lengths.argmax())
+    along = (ends[longest, 1] - ends[longest, 0]) / max(lengths[longest], 1e-9)
+    places, heights = ((ends - ends[longest, 0]) @ np.array([along, [-along[1], along[0]]]).T).T
+    crosses = (
+        (heights[0] * heights[1] <= 0) & (places.min(0) >= 0) & (places.max(0) <= lengths[longest])
+    )
+    is_square = np.abs(places[1] - places[0]) <= _SQUARE * lengths
+    return chords[[longest, int((lengths * (crosses & is_square)).argmax())]]
 
 
 def _outline(mask: Mask) -> Array:

@@ -14,12 +14,15 @@ _PLAUSIBLE_LENGTH = (120.0, 500.0)
 
 
 class Anatomy:
-    """The anatomy network's view of a finite volume of any sequence."""
+    """The anatomy network's view of a finite volume of any sequence.
+
+    `coarse` has its log odds on its own voxels, which cover the `box` round the head.
+    """
 
     def __init__(self, model: Model, image: Array, spacing: Spacing) -> None:
         signature, image = model.signatures["anatomy"], relative(image)
-        self._shape, self._box = image.shape, head_box(image)
-        head = image[self._box]
+        self._shape, self.box = image.shape, head_box(image)
+        head = image[self.box]
         length, step = float(np.multiply(head.shape, spacing).max()), signature.step
         if not _PLAUSIBLE_LENGTH[0] < length < _PLAUSIBLE_LENGTH[1]:  # the spacing is wrong
             step *= length / USUAL_LENGTH
@@ -27,11 +30,11 @@ class Anatomy:
             "anatomy", resize(head, grid_shape(head.shape, spacing, step))[np.newaxis]
         )
         looks[1, signature.gives.index("left")] *= -1  # in the mirror, it saw the right as left
-        self._odds = dict(zip(signature.gives, looks.mean(axis=0), strict=True))
+        self.coarse = dict(zip(signature.gives, looks.mean(axis=0), strict=True))
 
     def odds(self, name: str) -> Array:
         """Of "brain" or one of PARTS, on the image's voxels. "left" holds only inside the brain."""
-        return _on_image(self._odds[name], self._box, self._shape)
+        return _on_image(self.coarse[name], self.box, self._shape)
 
     def parts(self) -> Array:
         """Each voxel's likeliest part, counted from 1 in PARTS, and 0 outside the brain."""

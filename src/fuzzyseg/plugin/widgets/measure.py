@@ -6,8 +6,9 @@ from qtpy.QtWidgets import QVBoxLayout
 
 from fuzzyseg.core.colors import YELLOW
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.evaluation.location import describe_shift
 from fuzzyseg.core.imaging import bounding_box
-from fuzzyseg.pipeline.lesions import Lesion, Lesions, measure_lesions, shown
+from fuzzyseg.pipeline.lesions import Lesion, Lesions, atlas_of, measure_lesions, shown
 from fuzzyseg.pipeline.statistics import Statistics
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.controls import Controls
@@ -78,7 +79,7 @@ class MeasureSection(Section):
             ]
             size = f"Bounding box {' × '.join(sides[::-1])} {'mm' if grid.spacing else 'pixels'}."
             has_lesions = whole.ndim == 3 and grid.spacing
-            lesions = measure_lesions(labels, statistics.brain) if has_lesions else Lesions()
+            lesions = measure_lesions(labels, atlas_of(scan)) if has_lesions else Lesions()
             drawn: dict[str, Any] = dict.fromkeys((aids.BOX, aids.DIAMETERS))
             if boxed:
                 mask = aids.box_mask(box, grid.shape)
@@ -92,6 +93,8 @@ class MeasureSection(Section):
 
     def _show(self, jump: bool, size: str, statistics: Any, lesions: Lesions, drawn: Any) -> None:
         self._found = lesions
+        if lesions.midline_shift is not None:
+            size += f" {describe_shift(lesions.midline_shift)} Locations are approximate."
         self.extent.setText(size)
         rows = [
             (_TITLES.get(k, k.replace("_", " ").capitalize()), v) for k, v in statistics.items()
@@ -100,8 +103,12 @@ class MeasureSection(Section):
             ("Statistic", "Value"), rows, lambda _, v: "undefined" if v is None else f"{v:.4f}"
         )
         if lesions:
-            titles = [*(f"{region} mL" for region in lesions[0].volumes), "Side", "Diameters mm"]
-            cells = [(*each.volumes.values(), each.side, _diameters(each)) for each in lesions]
+            titles = [
+                *(f"{region} mL" for region in lesions[0].volumes),
+                "Diameters mm",
+                "Location",
+            ]
+            cells = [(*each.volumes.values(), _diameters(each), _place(each)) for each in lesions]
             self.lesions.fill(titles, cells, lambda _, value: shown(value), most_rows=4)
         self.lesions.setVisible(bool(lesions))
         self.extent.show()
@@ -119,6 +126,17 @@ class MeasureSection(Section):
         show_plane(viewer, "Axial")
         voxel = lesion.foci[0].ends[0].mean(axis=0).round() if lesion.foci else lesion.voxel
         go_to(viewer, self.workspace.required().primary, voxel)
+        if place := lesion.location:
+            gap = "" if place.to_ventricles is None else f"{place.to_ventricles:.0f} mm"
+            self.say(
+                f"Lesion {number + 1}: {place.described_shares()}.",
+                gap and f"It lies {gap} from the ventricles.",
+                "It crosses the midline." * place.crosses_midline,
+            )
+
+
+def _place(lesion: Lesion) -> str | None:
+    return lesion.location.text if lesion.location else lesion.side
 
 
 def _diameters(lesion: Lesion) -> str:

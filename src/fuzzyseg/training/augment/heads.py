@@ -1,11 +1,13 @@
 """Putting stripped brains into made-up heads, and making real heads look like other sequences."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from fuzzyseg.training.augment.fields import Random, blur, ramp, waves
-from fuzzyseg.training.augment.patches import Patch
+from fuzzyseg.training.augment.patches import Cut, Patch
 
 _ROUNDING = 6.0  # mm; a skull does not follow the brain's smaller folds
 # Relative intensities of fluid, grey matter and white matter, then those of each sequence.
@@ -57,6 +59,20 @@ def _texture(like: Tensor, step: float, rng: Random) -> Tensor:
     pattern = waves(like, 24 / step) + rng.uniform(0.1, 0.8) * waves(like, 7 / step)
     fat = ramp(2 * (pattern - rng.uniform(0, 1.5))) * rng.uniform(0.2, 1.6)
     return (rng.uniform(0.4, 1.2) + fat) * ramp(3 * (pattern + rng.uniform(0.5, 2)))
+
+
+def mass_effect(rng: Random) -> Callable[[Cut], Tensor]:
+    """A push across the midline, which fades towards the skull."""
+    center, width = rng.normal((-8, 0, 0), (8, 18, 6)), rng.uniform(20, 38)
+    millimeters = rng.uniform(-0.45, 0.45) * width
+
+    def push(cut: Cut) -> Tensor:
+        z, y, x = cut.position()
+        within = (1 - (z / 68) ** 2 - (y / 85) ** 2 - (x / 68) ** 2).clamp(0, 0.5) * 2
+        away = (z - center[0]) ** 2 + (y - center[1]) ** 2 / 1.5 + (x - center[2]) ** 2 / 1.5
+        return millimeters * within * (-away / (2 * width**2)).exp()
+
+    return push
 
 
 def not_a_head(patch: Patch, rng: Random) -> Tensor:

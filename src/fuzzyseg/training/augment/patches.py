@@ -1,6 +1,6 @@
 """Cutting turned and zoomed patches out of the examples."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,6 +25,7 @@ class Cut:
     center: Array
     frame: Array
     shape: tuple[int, ...]
+    push: Callable[["Cut"], Tensor] | None = None  # mm by which each voxel has moved to the left
 
     def offsets(self, frame: Array, origin: Array) -> list[Tensor]:
         """Three volumes: `frame` times each voxel's place from the centre, plus `origin`."""
@@ -85,6 +86,8 @@ def cut_patch(cut: Cut, step: float, sequences: Iterable[str], masks: Iterable[s
     else:
         scale = 2 / (stop - start)
         places = cut.offsets(cut.frame * scale[:, None], (cut.center - start + 0.5) * scale - 1)
+        if cut.push:
+            places[2] = places[2] - cut.push(cut) * (scale[2] / stack.step)
         grid = torch.stack(places[::-1], -1)[None]
         values = functional.grid_sample(voxels[None].float(), grid, align_corners=False)[0]
     low, high = stack.limits

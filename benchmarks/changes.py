@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
+import nibabel as nib
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from fuzzyseg.core.imaging import bounding_box, distance_to, gaussian, resize
+from fuzzyseg.core.registration.placed import Placed, shift
+from fuzzyseg.core.registration.rigid import resampled
 
 MM = (1.0, 1.0, 1.0)
 
@@ -65,6 +69,35 @@ def with_second_lesion(scan, truth, milliliters):
     lesion = np.zeros_like(core)
     lesion[target] = small > 0.5
     return replace(scan, sequences=images), lesion
+
+
+def scanned_again(scan, rng):
+    """Turned by up to 8° and shifted, with another gain, shading and noise in each sequence."""
+    axis, shape = rng.normal(size=3), scan.grid.shape
+    turn = Rotation.from_rotvec(axis / np.linalg.norm(axis) * np.radians(rng.uniform(4, 8)))
+    motion = shift(np.divide(shape, 2) + rng.uniform(-4, 4, 3))
+    motion = motion @ nib.affines.from_matvec(turn.as_matrix()) @ shift(-np.divide(shape, 2))
+
+    def moved(image):
+        return resampled(Placed(image, np.eye(4)), motion, shape)
+
+    brain, images = moved((scan.sequences["flair"] > 0).view(np.uint8)) > 0.5, {}
+    for name, image in scan.sequences.items():
+        image = moved(image) * resize(rng.uniform(0.85, 1.15, (2, 3, 2)), shape)
+        image += 0.04 * np.median(image[brain]) * rng.standard_normal(shape, np.float32)
+        images[name] = np.abs(image) * brain * np.float32(rng.uniform(0.6, 1.6))
+    return replace(scan, sequences=images, case_id="again")
+
+
+def with_midline_pushed(scan, ventricles, millimeters):
+    """The ventricles' middle moves this far to the left, and what lies 60 mm away stays."""
+    places, steps = np.indices(scan.grid.shape, np.float32), np.array(scan.grid.spacing)
+    away = np.linalg.norm((places.T - np.argwhere(ventricles).mean(axis=0)) * steps, axis=-1).T
+    places[2] -= millimeters / steps[2] * np.cos(np.pi / 2 * (away / 60).clip(max=1)) ** 2
+    images = {
+        n: ndimage.map_coordinates(each, places, order=1) for n, each in scan.sequences.items()
+    }
+    return replace(scan, sequences=images)
 
 
 def z_scored(scan):

@@ -1,6 +1,7 @@
 from .api.clustering import Clustering, fcm, fcm_ica, fcm_m1, fcm_m2, fcm_m3, kifcm, kmeans, kmfcm
 from .api.cohorts import batch, export, find_cases
 from .api.figures import figure
+from .api.following import follow
 from .api.learning import classify, fit_classifier, train, tune
 from .api.saving import save, save_sequences, to_nibabel
 from .api.scoring import measure, read_labels, score
@@ -44,6 +45,7 @@ __all__ = [
     "figure",
     "find_cases",
     "fit_classifier",
+    "follow",
     "kifcm",
     "kmeans",
     "kmfcm",

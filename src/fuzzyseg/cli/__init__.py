@@ -13,6 +13,7 @@ from fuzzyseg.cli import (
     classify,
     export,
     figure,
+    follow,
     measure,
     methods,
     score,
@@ -24,7 +25,7 @@ from fuzzyseg.cli import (
 from fuzzyseg.core.errors import ConventionInDoubt, InputError, explain
 
 _COMMANDS = (
-    *(view, segment, score, measure, figure),
+    *(view, segment, score, measure, figure, follow),
     *(cases, batch, export, tune, train, classify, methods),
 )
 

@@ -40,9 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.cli.progress import showing_progress
     from fuzzyseg.cohort.batch import default_workers
-    from fuzzyseg.cohort.publishing import spare_name
     from fuzzyseg.cohort.summary import collect, estimate
     from fuzzyseg.io.discovery import find_cases
+    from fuzzyseg.io.tables import spare_name
 
     cases = find_cases(arguments.root, arguments.predictions, arguments.channels)
     names = ["predictions", "published", "challenge", "register", "pictures", "scheduler"]

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from fuzzyseg.core.evaluation.location import describe_shift
-    from fuzzyseg.pipeline.lesions import shown
+    from fuzzyseg.core.words import shown
 
     labels = fuzzyseg.read_labels(arguments.labels, arguments.convention, as_truth=True)
     lesions = fuzzyseg.measure(labels, options.scan_from(arguments))

@@ -1,16 +1,12 @@
 """Writing a batch's tables and its report, from all the records in its folder."""
 
-from pathlib import Path
-from typing import Any
-
 import fuzzyseg
 from fuzzyseg.cohort.content import fingerprint
 from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.register import stored_cases
 from fuzzyseg.cohort.tables import CaseState, Row, history_rows, lesion_rows, score_rows
-from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.atomic import write_atomically
-from fuzzyseg.io.tables import write_csv
+from fuzzyseg.io.tables import write_csv_or_spare
 
 
 def publish(folder: BatchFolder) -> list[Row]:
@@ -19,26 +15,12 @@ def publish(folder: BatchFolder) -> list[Row]:
         cases, methods = stored_cases(folder), folder.methods()
         states = [CaseState.of(case, methods) for case in cases if not case.is_history]
         rows = score_rows(states)
-        _write_table(folder.scores, rows, ("case", "method", "region"))
-        _write_table(folder.lesions, lesion_rows(states), ("case", "method", "lesion"))
+        write_csv_or_spare(folder.scores, rows, ("case", "method", "region"))
+        write_csv_or_spare(folder.lesions, lesion_rows(states), ("case", "method", "lesion"))
         if (history := history_rows(cases)) or folder.history.exists():
-            _write_table(folder.history, history, ("was_called", "status", "note", "mask"))
+            write_csv_or_spare(folder.history, history, ("was_called", "status", "note", "mask"))
         _write_page(folder, states, rows)
     return rows
-
-
-def spare_name(table: Path) -> Path:
-    """Where a table goes while another program, such as Excel, holds its own file."""
-    return table.with_suffix(".new.csv")
-
-
-def _write_table(path: Path, rows: list[dict[str, Any]], columns: tuple[str, ...]) -> None:
-    try:
-        write_csv(path, rows, columns)
-    except InputError:
-        write_csv(spare_name(path), rows, columns)
-    else:
-        spare_name(path).unlink(missing_ok=True)
 
 
 def _write_page(folder: BatchFolder, states: list[CaseState], rows: list[Row]) -> None:

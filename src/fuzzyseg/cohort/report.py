@@ -12,15 +12,13 @@ from importlib.resources import files
 from pathlib import PurePosixPath
 from typing import Any
 
-import jinja2
-
 from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.stored_case import Record
 from fuzzyseg.cohort.summary import ByCase, collect, estimate, paired_tests
 from fuzzyseg.cohort.tables import CaseState, Row, plan_name
 from fuzzyseg.core.colors import TRUTH_COLOR
 from fuzzyseg.core.tissues import REGIONS, Tissue
-from fuzzyseg.figures import charts
+from fuzzyseg.figures import charts, pages
 
 _COLUMNS = {  # title and decimals
     "dice": ("Dice", 3),
@@ -51,10 +49,9 @@ def page(folder: BatchFolder, states: list[CaseState]) -> str:
     tables = {score: collect(rows, score) for score in _COLUMNS}
     dice, cases = tables["dice"], [_case_row(*each, shows_patients) for each in by_case]
     script = files("fuzzyseg.cohort").joinpath("report.js").read_text("utf-8")
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("fuzzyseg.cohort", "."), autoescape=True
-    )
-    return templates.get_template("report.html.jinja").render(
+    return pages.rendered(
+        "fuzzyseg.cohort",
+        "report.html.jinja",
         count=len({state.case.key for state, _, _ in listed if not state.has_gone}),
         scored=len({row["case"] for row in rows if "dice" in row}),
         has_expected=any(row.get("expected_dice") for row in rows),
@@ -63,7 +60,7 @@ def page(folder: BatchFolder, states: list[CaseState]) -> str:
         columns=_COLUMNS.values(),
         summary=list(_summary(rows, tables)) if dice else [],
         plots={
-            region: _uri(charts.box_plot(_lists(methods), f"{region} Dice"))
+            region: pages.data_uri(charts.box_plot(_lists(methods), f"{region} Dice"))
             for region, methods in dice.items()
         },
         volumes=list(_volume_charts(rows)),
@@ -97,7 +94,7 @@ def _case_row(state: CaseState, record: Record, rows: list[Row], shows_patients:
         "sizes": {row["region"]: row[column] * factor for row in rows if column},
         "note": state.review.note,
         "unit": unit,
-        "picture": _uri(picture.read_bytes(), "jpeg")
+        "picture": pages.data_uri(picture.read_bytes(), "jpeg")
         if shows_patients and picture.exists()
         else "",
     }
@@ -117,7 +114,10 @@ def _volume_charts(rows: list[dict[str, Any]]) -> Iterator[tuple[str, str]]:
     for column, (unit, factor) in _SIZES.items():
         for region, methods in collect(rows, column).items():
             sizes = {name: [v * factor for v in each] for name, each in _lists(methods).items()}
-            yield f"{region} ({unit})", _uri(charts.histogram(sizes, f"{region} ({unit})"))
+            yield (
+                f"{region} ({unit})",
+                pages.data_uri(charts.histogram(sizes, f"{region} ({unit})")),
+            )
 
 
 def _examples(cases: list[dict[str, Any]], dice: dict[str, ByCase]) -> Iterator[dict[str, Any]]:
@@ -146,7 +146,3 @@ def _plans(
 
 def _lists(methods: dict[str, ByCase]) -> dict[str, list[float]]:
     return {name: list(by_case.values()) for name, by_case in methods.items()}
-
-
-def _uri(content: bytes, kind: str = "png") -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -9,6 +9,9 @@ from fuzzyseg.io.candidates import Case
 # What an error's own message says, and what is said in its place. The first that fits decides.
 _CAUSES = {
     "changed meanwhile": "Its scans changed during the run.",
+    "not show the same head": "Its visits do not show the same head.",
+    "table's dates": "The table's dates cannot be read in just one way.",
+    "too thin a slab|not a volume": "A visit is no volume that can be registered.",
     "still zipped": "It is still zipped.",
     "different patients": "By their headers, its files are of different patients.",
     "another patient's": "Its row in the table may name another patient's series.",
@@ -29,7 +32,7 @@ _CAUSES = {
     "time series": "{} holds several volumes.",
     "limit": "{} is too large.",
 }
-_UNKNOWN = "{} could not be used; running the batch again shows why."
+_UNKNOWN = "{} could not be used; running the command again shows why."
 TRUTH_TITLE = "The ground truth"
 
 

@@ -34,6 +34,19 @@ def histogram(values: Mapping[str, Sequence[float]], title: str) -> bytes:
         return _png(figure)
 
 
+def over_time(volumes: Mapping[str, Sequence[float]], days: Sequence[float] | None) -> bytes:
+    """A line for each region, against the days or else the visits' numbers."""
+    figure = Figure((6, 2.6), layout="constrained")
+    axes = figure.subplots()
+    for name, values in volumes.items():
+        axes.plot(days or range(1, len(values) + 1), values, "o-", label=name, clip_on=False)
+    axes.set(xlabel="Day" if days else "Visit", ylabel="mL", ylim=(0, None))
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.grid(axis="y", alpha=0.3)
+    figure.legend(loc="outside right upper", frameon=False)
+    return _png(figure)
+
+
 def _png(figure: Figure) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=160)

@@ -2,6 +2,8 @@
 
 import io
 
+from PIL.Image import Image
+
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.colors import TRUTH_COLOR
 from fuzzyseg.core.conventions import BINARY, Convention
@@ -27,7 +29,10 @@ def thumbnail(
     axis = extents.index(min(extents)) if min(extents) < max(extents) / 4 else 0
     cut = most_telling(grid, axis, [masks[0] | masks[-1]] if masks else []).framing(image)
     fill = None if labels is None else (labels, tissue_legend(convention))
-    picture = render(cut, image, _SIDE, fill, [] if truth is None else [(truth, TRUTH_COLOR)])
+    return jpeg(render(cut, image, _SIDE, fill, [] if truth is None else [(truth, TRUTH_COLOR)]))
+
+
+def jpeg(picture: Image) -> bytes:
     content = io.BytesIO()
     picture.save(content, "JPEG", quality=_QUALITY, optimize=True)
     return content.getvalue()

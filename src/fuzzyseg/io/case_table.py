@@ -1,6 +1,5 @@
 """The table of cases, and its form as a CSV file that users can edit."""
 
-import html
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -12,6 +11,7 @@ from pathlib import Path
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
+from fuzzyseg.core.words import html_table
 from fuzzyseg.io import archives, challenges, formats, names, pseudonyms
 from fuzzyseg.io.addresses import Finder, address_of
 from fuzzyseg.io.candidates import STATED, Candidate, Case
@@ -56,10 +56,9 @@ class CaseTable(list[Case]):
         return f"<CaseTable: {len(self)} cases, {truths} with truth, {questions} with a question>"
 
     def _repr_html_(self) -> str:
-        rows = [dict(zip(COLUMNS, COLUMNS, strict=True)), *self.rows()]
-        used = [name for name in COLUMNS if any(row[name] for row in rows[1:])]
-        lines = ("".join(f"<td>{html.escape(row[name])}</td>" for name in used) for row in rows)
-        return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+        rows = self.rows()
+        used = [name for name in COLUMNS if any(row[name] for row in rows)]
+        return html_table([{name: row[name] for name in used} for row in rows])
 
     def reasons(self) -> dict[str, str]:
         """Every image that is not used, and why."""

@@ -35,6 +35,22 @@ def write_csv(
     write_atomically(path, csv_text(rows, columns).encode(encoding, errors="replace"))
 
 
+def spare_name(table: Path) -> Path:
+    """Where a table goes while another program, such as Excel, holds its own file."""
+    return table.with_suffix(".new.csv")
+
+
+def write_csv_or_spare(
+    path: Path, rows: Sequence[Mapping[str, object]], columns: Sequence[str]
+) -> None:
+    try:
+        write_csv(path, rows, columns)
+    except InputError:
+        write_csv(spare_name(path), rows, columns)
+    else:
+        spare_name(path).unlink(missing_ok=True)
+
+
 def _inert(value: object) -> object:
     is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
     return f"'{value}" if is_formula else value

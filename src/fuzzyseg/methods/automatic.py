@@ -28,7 +28,7 @@ def _in_picture(task: Task) -> Finding:
 
 
 def _in_volume(task: Task) -> Finding:
-    model, (layout, first) = task.settings.load_model(), _first_look(task)
+    model, (layout, first) = task.settings.load_model(), first_look(task)
     regions, prediction = first.regions(task.settings), None
     if first.found:
         prediction = task.cache.get(
@@ -37,7 +37,7 @@ def _in_volume(task: Task) -> Finding:
     return tumor_in_volume(layout, first, prediction, task.settings).turned_back(layout)
 
 
-def _first_look(task: Task) -> tuple[Layout, FirstLook]:
+def first_look(task: Task) -> tuple[Layout, FirstLook]:
     model = task.settings.load_model()
 
     def look() -> tuple[Layout, FirstLook]:
@@ -49,7 +49,7 @@ def _first_look(task: Task) -> tuple[Layout, FirstLook]:
 
 
 def _guide(task: Task) -> Guide:
-    model, (layout, first) = task.settings.load_model(), _first_look(task)
+    model, (layout, first) = task.settings.load_model(), first_look(task)
     guides = first.found and not layout.is_slab
     return Guide(
         lambda whole: layout.back_each(first.split(model, layout.laid_out(whole))),
@@ -68,5 +68,6 @@ AUTO = Method(
     knows_sequences=True,
     unused_settings=lambda _, ndim: set() if ndim == 3 else {"estimate_edema"},
     guide=_guide,
+    learns_from_visits=True,
     model=LearnedSettings.load_model,
 )

@@ -76,6 +76,8 @@ class Method:
     has_clusters: bool = True
     # Whether it takes all sequences, each in its own role, or by default only the first.
     knows_sequences: bool = False
+    # Whether follow-up may share its networks' answers between visits.
+    learns_from_visits: bool = False
     # The settings that have no effect on an image with this many axes.
     unused_settings: Callable[[Any, int], set[str]] = lambda settings, _ndim: settings.inactive()
     # How it helps hints to refine a volume's labels. A row with none gets the cascade's help.

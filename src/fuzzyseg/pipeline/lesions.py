@@ -1,6 +1,5 @@
 """Each lesion's volumes, centre, location and diameters."""
 
-import html
 import math
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,6 +16,7 @@ from fuzzyseg.core.network.model import shipped_model
 from fuzzyseg.core.preprocessing.plausibility import is_plausible_voxel
 from fuzzyseg.core.progress import checkpoint
 from fuzzyseg.core.tissues import Tissue
+from fuzzyseg.core.words import html_table
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.prepare import finite
@@ -96,16 +96,7 @@ class Lesions(list[Lesion]):
         return f"<Lesions: {sizes or 'none'}{', …' * (len(self) > 5)}>"
 
     def _repr_html_(self) -> str:
-        rows = self.rows()
-        lines = [rows[0], *(map(shown, row.values()) for row in rows)] if rows else [["No lesion"]]
-        cells = ("".join(f"<td>{html.escape(cell)}</td>" for cell in line) for line in lines)
-        return f"<table>{''.join(f'<tr>{line}</tr>' for line in cells)}</table>"
-
-
-def shown(value: object) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return "–" if value is None else f"{value:.1f}" if isinstance(value, float) else str(value)
+        return html_table(self.rows() or [{"No lesion": ""}])
 
 
 def measure_lesions(labels: LabelMap, atlas: Atlas | None = None, gap: float = 0) -> Lesions:
@@ -179,7 +170,8 @@ def _foci(
         box = bounding_box(parts == number)
         own = parts[box] == number
         each = diameters(marked[box] & own, own, hollow[box], in_plane, spacing)
-        found.append(each._replace(ends=each.ends + corner + _corner(box)))
+        start = corner + _corner(box)
+        found.append(each._replace(ends=each.ends + start, voxels=np.argwhere(own) + start))
     return tuple(sorted(found, key=lambda each: -each.product))
 
 

@@ -12,6 +12,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.progress import checkpoint, quietly, report
 from fuzzyseg.core.tissues import REGIONS
+from fuzzyseg.core.tumor.finding import Finding
 from fuzzyseg.core.tumor.hints import Guide, Hint
 from fuzzyseg.methods.method import UNTOUCHED, Cache, Task
 from fuzzyseg.pipeline.align import aligned, sharper_sequences
@@ -105,9 +106,12 @@ class Pipeline:
 
     def _segmented(self, recipe: Recipe) -> Result:
         report("Preprocessing", 0.0)
-        task = self.task(recipe)
-        prepared, found = task.prepared, recipe.row.segment(task)
+        return self.result_of(recipe, recipe.row.segment(self.task(recipe)))
+
+    def result_of(self, recipe: Recipe, found: Finding) -> Result:
+        """Clean a finding up, and put it on the scan's grid."""
         report("Cleaning up", 0.9)
+        prepared = self.prepared(recipe)
         whole = recipe.cleanup.apply(found.tumor, prepared.brain, prepared.spacing)
         convention, clusters = self._convention_for(found.regions), found.clusters
         labels = convention.encode(found.regions | {convention.regions[0]: whole})

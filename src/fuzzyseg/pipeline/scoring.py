@@ -1,6 +1,5 @@
 """Scoring one label image against another."""
 
-import html
 import math
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score, score_labels
 from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.tissues import REGIONS, Tissue
+from fuzzyseg.core.words import html_table
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.source import are_different_patients
 
@@ -54,12 +54,11 @@ class Scores(dict[str, dict[str, float | None]]):
         return f"<Scores: Dice {regions}. {self.basis}>"
 
     def _repr_html_(self) -> str:
-        lines = ["<th></th>" + "".join(f"<th>{region}</th>" for region in self)]
-        for name in self.first:
-            cells = "".join(f"<td>{format_score(name, row[name])}</td>" for row in self.values())
-            lines.append(f"<th>{SCORE_TITLES[name]}</th>{cells}")
-        rows = "".join(f"<tr>{line}</tr>" for line in lines)
-        return f"<table><caption>{html.escape(str(self.basis))}</caption>{rows}</table>"
+        rows = [
+            {"": SCORE_TITLES[name]} | {r: format_score(name, row[name]) for r, row in self.items()}
+            for name in self.first
+        ]
+        return html_table(rows, str(self.basis))
 
 
 class Pair:

@@ -22,6 +22,7 @@ class Diameters(NamedTuple):
     perpendicular: float  # mm
     ends: Array  # (2 diameters, 2 ends, 3 axes), as fractional indices
     is_measurable: bool = False
+    voxels: Array = np.zeros((0, 3))  # of the focus that was measured
 
     @property
     def product(self) -> float:

@@ -8,7 +8,8 @@ from fuzzyseg.core.colors import YELLOW
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.location import describe_shift
 from fuzzyseg.core.imaging import bounding_box
-from fuzzyseg.pipeline.lesions import Lesion, Lesions, atlas_of, measure_lesions, shown
+from fuzzyseg.core.words import shown
+from fuzzyseg.pipeline.lesions import Lesion, Lesions, atlas_of, measure_lesions
 from fuzzyseg.pipeline.statistics import Statistics
 from fuzzyseg.plugin import aids, display
 from fuzzyseg.plugin.controls import Controls

@@ -25,12 +25,20 @@ class Lesions:
 
 
 def choose_lesions(
-    odds: Array, looks: Sequence[Mask], voxel: float, settings: LearnedSettings
+    odds: Array,
+    looks: Sequence[Mask],
+    voxel: float,
+    settings: LearnedSettings,
+    known: Array | None = None,
 ) -> Lesions:
-    """Each lesion is judged on its own, whatever else there is. `voxel` is a voxel's size."""
+    """Each lesion is judged on its own, whatever else there is. `voxel` is a voxel's size.
+
+    A lesion is also sure if the log odds `known` from another visit say so.
+    """
     level = np.float32(logit(settings.certainty))
     labels, counts = components(marked := odds > level)
-    sure = labels[odds > max(logit(settings.least_certainty), level)]
+    surest = odds if known is None else np.maximum(odds, known)
+    sure = labels[marked & (surest > max(logit(settings.least_certainty), level))]
     sizes, sure_sizes = counts * voxel, np.bincount(sure, minlength=len(counts)) * voxel
     is_kept = sure_sizes >= _SUREST_PART
     kept = is_kept[labels]

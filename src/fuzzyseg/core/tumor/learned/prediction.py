@@ -24,6 +24,7 @@ class Prediction:
 
     odds: dict[str, Array]  # ABSENT far from anything that the finder saw
     looks: list[Array]  # the first region as each look saw it, as masks
+    known: Array | None = None  # its highest log odds at this visit or at a neighbouring one
 
 
 def find(model: Model, brain: StandardBrain) -> dict[str, Array]:
@@ -35,13 +36,17 @@ def find(model: Model, brain: StandardBrain) -> dict[str, Array]:
 
 
 def predict(
-    model: Model, brain: StandardBrain, found: dict[str, Array], regions: tuple[str, ...]
+    model: Model,
+    brain: StandardBrain,
+    found: dict[str, Array],
+    regions: tuple[str, ...],
+    expected: Array | None = None,
 ) -> Prediction:
-    """Outline `regions` wherever the finder saw the first of them."""
+    """Outline `regions` where the finder saw the first, or where the log odds `expected` say."""
     shape, found = brain.mask.shape, {name: looks.mean(axis=0) for name, looks in found.items()}
     odds = {name: np.full(shape, ABSENT, np.float32) for name in regions}
     looks = [np.zeros(shape, bool) for _ in range(3)]
-    boxes = _candidate_boxes(found[regions[0]], shape)
+    boxes = _candidate_boxes(found[regions[0]] if expected is None else expected, shape)
     for number, box in enumerate(boxes):
         report("Outlining", 0.3 + 0.6 * number / len(boxes))
         fine = outline(model, brain, box)

@@ -96,7 +96,10 @@ def tumor_in_volume(
     odds = {name: each[box] for name, each in prediction.odds.items()}
     voxel = layout.brain.size * math.prod(layout.spacing) / fine.size / 1000
     outermost = np.where(fine[box], odds[regions[0]], ABSENT)
-    lesions = choose_lesions(outermost, [look[box] for look in prediction.looks], voxel, settings)
+    looks, known = [look[box] for look in prediction.looks], prediction.known
+    lesions = choose_lesions(
+        outermost, looks, voxel, settings, None if known is None else known[box]
+    )
     flags = [*first.flags, *review.lesion_flags(lesions, "mL")]
     if not lesions.kept:
         return Finding.nothing(shape, regions, empty, flags)

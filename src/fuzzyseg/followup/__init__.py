@@ -1,0 +1,1 @@
+"""Following a tumour over a patient's visits."""

@@ -1,0 +1,121 @@
+"""The folder that a follow-up is written to."""
+
+import re
+import threading
+from pathlib import Path
+
+from fuzzyseg.cohort.content import fingerprint, voxel_digest
+from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.followup.course import Course, Row
+from fuzzyseg.io.atomic import write_atomically
+from fuzzyseg.io.json_files import read_versioned, write_versioned
+from fuzzyseg.io.label_files import read_labels
+from fuzzyseg.io.saving import write_labels
+from fuzzyseg.io.tables import write_csv, write_csv_or_spare
+from fuzzyseg.pipeline.labels import LabelMap
+from fuzzyseg.pipeline.scan import Scan
+
+VERSION = 1
+
+
+class FollowUpFolder:
+    """Remembers each mask that it wrote, and of which scan, so that an edit is known for one."""
+
+    def __init__(self, root: Path) -> None:
+        self.root, self._lock = root, threading.Lock()
+        self.visits, self.lesions = root / "visits.csv", root / "lesions.csv"
+        self._private = BatchFolder(root)  # which keeps the search for cases out, too
+        self._index = self._private.records / "follow-up.json"
+        self._masks: dict[str, dict[str, str]] = {}
+        if self._index.exists():
+            self._masks = read_versioned(self._index, "follow-up", VERSION)["masks"]
+        elif root.is_file() or any(root.glob("[!.]*")):
+            raise InputError(f"{root} holds other files; choose a new folder for the follow-up.")
+
+    def page(self, patient: str) -> Path:
+        return self.root / _file_name(patient) / "report.html"
+
+    def edited_labels(self, patient: str, scan: Scan) -> LabelMap | None:
+        """The mask that was written for this scan, if someone has changed it since."""
+        own, digest = self._mask(patient, scan), _digest(scan)
+        for name, written in sorted(self._masks.items(), key=lambda e: self.root / e[0] != own):
+            path = self.root / name
+            if path.is_file() and (written["scan"] == digest or path == own):
+                labels = read_labels(path)
+                if voxel_digest(labels.labels, labels.grid) == written["labels"]:
+                    continue
+                if written["scan"] != digest:
+                    raise InputError(
+                        f"{path.name} was edited on another scan, so it was not replaced."
+                    )
+                fitting = (c for c in labels.candidates if c.name == written["convention"])
+                return labels.following(next(fitting, None))
+        return None
+
+    def write_course(self, course: Course, pictures: bool) -> None:
+        from fuzzyseg.followup.page import page  # matplotlib is slow to import
+
+        changes = [course.change_map(at) for at in range(len(course.visits))]
+        for at, visit in enumerate(course.visits):
+            labels, path = visit.labels, self._mask(course.patient, visit.scan)
+            if labels.path != path:
+                was_ours = self._note(path, visit.scan, labels)
+                write_labels(
+                    path,
+                    labels.labels,
+                    labels.grid,
+                    labels.convention(),
+                    force=was_ours,
+                    by_hand=bool(labels.path),
+                )
+            if at:
+                write_labels(
+                    path.with_name(f"{_file_name(visit.name)}_change.nii.gz"),
+                    changes[at],
+                    labels.grid,
+                    None,
+                )
+        write_atomically(
+            self.page(course.patient), page(course, changes, pictures).encode(errors="replace")
+        )
+
+    def write_tables(self, visits: list[Row], lesions: list[Row], key: list[Row]) -> None:
+        with self._lock:
+            self._save_index()
+        write_csv_or_spare(self.visits, visits, ("patient", "visit"))
+        write_csv_or_spare(self.lesions, lesions, ("patient", "visit", "lesion", "state"))
+        if key:
+            write_csv(self._private.key, key, encoding="utf-8-sig")
+
+    def _note(self, path: Path, scan: Scan, labels: LabelMap) -> bool:
+        """Record a mask that is about to be written. Gives whether its place is ours to reuse."""
+        name = path.relative_to(self.root).as_posix()
+        with self._lock:
+            if was_ours := name in self._masks:
+                path.unlink(missing_ok=True)  # after a kill, it would be taken for an edit
+            if not path.exists():
+                voxels = voxel_digest(labels.labels, labels.grid)
+                self._masks[name] = {
+                    "scan": _digest(scan),
+                    "labels": voxels,
+                    "convention": labels.convention().name,
+                }
+                self._save_index()
+        return was_ours
+
+    def _save_index(self) -> None:
+        write_versioned(self._index, "follow-up", VERSION, {"masks": self._masks})
+
+    def _mask(self, patient: str, scan: Scan) -> Path:
+        return self.page(patient).with_name(f"{_file_name(scan.case_id)}.nii.gz")
+
+
+def _digest(scan: Scan) -> str:
+    return voxel_digest(scan.sequences[scan.primary], scan.grid)
+
+
+def _file_name(name: str) -> str:
+    """A table can call a patient anything."""
+    plain = re.sub(r'[<>:"/\\|?*\x00-\x1f]|^[. ]|[. ]$', "_", name)[:100]
+    return plain if plain == name else f"{plain}_{fingerprint([], name)[:6]}"

@@ -1,0 +1,149 @@
+"""Matching each visit's lesions with those of the visit before."""
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.evaluation.diameters import MEASURABLE
+from fuzzyseg.core.registration.placed import moved
+from fuzzyseg.followup.visit import Visit
+from fuzzyseg.pipeline.lesions import Lesion, Lesions
+
+State = Literal["baseline", "new", "grown", "stable", "shrunk", "gone", "merged", "split", "unseen"]
+GAP = 4.0  # mm; parts this close are one lesion
+LEAST_LESION = 0.1  # mL
+LEAST_CHANGE = (
+    0.5  # mL, as in a ball of 10 mm; and the least enhancement that a tumour is judged by
+)
+_NEAR = 5.0  # mm, by which the brain may have shifted
+_NEW_FOCUS = 10.0  # mm from any earlier core
+_CHANGED = 1.25  # times
+_MOST_POINTS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Tracked:
+    """A lesion at one visit. Its `number` stays the same through time."""
+
+    number: int
+    state: State  # "unseen" if it lies outside the other visit's image
+    lesion: Lesion | None  # None once it has gone
+    position: Array  # at the first visit
+    before: tuple[Lesion, ...] = ()
+    new_foci: int = 0  # of enhancement, inside a lesion that was there before
+
+    @property
+    def is_large(self) -> bool:
+        """Whether it measures 10 mm or more; where enhancement is known, by that part."""
+        return bool(self.lesion and any(each.longest >= MEASURABLE for each in self.lesion.foci))
+
+
+def tracked(
+    visits: Sequence[Visit], measured: Sequence[Lesions], cores: Sequence[Array]
+) -> list[list[Tracked]]:
+    """For each visit, its lesions and then those that have gone. `cores` are (n, 3) voxels."""
+    numbers, found = itertools.count(1), list[list[Tracked]]()
+    for at, (visit, lesions) in enumerate(zip(visits, measured, strict=True)):
+        own = [each for each in lesions if each.volume >= LEAST_LESION]
+        if at:
+            earlier = [each for each in found[-1] if each.lesion]
+            found.append(
+                list(_matched(visits[at - 1], earlier, cores[at - 1], visit, own, numbers))
+            )
+        else:
+            found.append([Tracked(next(numbers), "baseline", e, _center(visit, e)) for e in own])
+    return found
+
+
+def judged_region(lesions: Sequence[Lesion]) -> str:
+    """The enhancing part, or for a tumour that has next to none, all of it."""
+    if sum(each.volumes.get("ET", 0) for each in lesions) >= LEAST_CHANGE:
+        return "ET"
+    return next(iter(lesions[0].volumes))
+
+
+def _matched(
+    before: Visit,
+    earlier: list[Tracked],
+    cores: Array,
+    visit: Visit,
+    lesions: list[Lesion],
+    numbers: Iterator[int],
+) -> Iterator[Tracked]:
+    olds = [each.lesion for each in earlier if each.lesion]
+    gaps = np.array(
+        [
+            _gaps(_points(before, old.voxels), [_points(visit, e.voxels) for e in lesions])
+            for old in olds
+        ]
+    )
+    gaps = gaps.reshape(len(olds), len(lesions))
+    links = gaps <= 1.5
+    # A lesion that overlaps none may only have shifted.
+    links |= (gaps <= _NEAR) & (~links.any(axis=0) | ~links.any(axis=1, keepdims=True))
+    taken = Counter[int]()
+    for lesion, column in zip(lesions, links.T, strict=True):
+        parents, position = np.flatnonzero(column), _center(visit, lesion)
+        if not parents.size:
+            is_seen = before.seen_share(visit, lesion.voxels) > 0.5
+            yield Tracked(next(numbers), "new" if is_seen else "unseen", lesion, position)
+            continue
+        own = tuple(olds[each] for each in parents)
+        heirs = [each for each, linked in zip(lesions, links[parents[0]], strict=True) if linked]
+        number = next((earlier[p].number for p in parents if not taken[earlier[p].number]), None)
+        taken[number := number or next(numbers)] += 1
+        state: State = _change(own, lesion)
+        state = "split" if _are_several(heirs) or heirs[0] is not lesion else state
+        foci = _new_foci(lesion, visit, _points(before, cores)) if "ET" in lesion.volumes else 0
+        yield Tracked(number, "merged" if _are_several(own) else state, lesion, position, own, foci)
+    for old, lesion, row in zip(earlier, olds, links, strict=True):
+        if not row.any():
+            is_seen = visit.seen_share(before, lesion.voxels) > 0.5
+            yield Tracked(
+                old.number, "gone" if is_seen else "unseen", None, old.position, (lesion,)
+            )
+
+
+def _are_several(lesions: Sequence[Lesion]) -> bool:
+    """A speck that joins or leaves a large lesion, which comes first, does not count."""
+    return len(lesions) > 1 and lesions[1].volume >= min(LEAST_CHANGE, lesions[0].volume / 4)
+
+
+def _change(before: tuple[Lesion, ...], lesion: Lesion) -> State:
+    region = judged_region(before)
+    old, new = sum(each.volumes[region] for each in before), lesion.volumes[region]
+    if abs(new - old) < LEAST_CHANGE or max(new, old) < _CHANGED * min(new, old):
+        return "stable"
+    return "grown" if new > old else "shrunk"
+
+
+def _new_foci(lesion: Lesion, visit: Visit, cores: Array) -> int:
+    large = [each for each in lesion.foci if each.is_measurable]
+    places = [_points(visit, each.voxels) for each in large]
+    return sum(gap > _NEW_FOCUS for gap in _gaps(cores, places))
+
+
+def _gaps(points: Array, others: list[Array]) -> list[float]:
+    """The least distance to each of the others, as far as it matters."""
+    from scipy.spatial import KDTree
+
+    if not (len(points) and others):
+        return [np.inf] * len(others)
+    tree = KDTree(points, balanced_tree=False)
+    return [
+        float(tree.query(each, distance_upper_bound=2 * _NEW_FOCUS)[0].min()) for each in others
+    ]
+
+
+def _points(visit: Visit, voxels: Array) -> Array:
+    return moved(visit.to_first, voxels[:: (len(voxels) // _MOST_POINTS) | 1].T).T
+
+
+def _center(visit: Visit, lesion: Lesion) -> Array:
+    voxel = lesion.foci[0].ends[0].mean(axis=0) if lesion.foci else lesion.voxel
+    return (visit.to_first @ [*voxel, 1])[:3]

@@ -1,178 +1,113 @@
 """The tables of docs/correction.md: python benchmarks/clicks.py [SECTION...]"""
 
 import sys
-import time
-from typing import NamedTuple
-from unittest.mock import patch
+from dataclasses import replace
 
 import cohorts
 import numpy as np
-from common import brats_files, development, groups, outlined_pictures, publish, read, table
+from common import publish, read, table
 from scipy import ndimage
 
-from fuzzyseg import Hint, Recipe, Scan
-from fuzzyseg.core.evaluation.overlap import dice
-from fuzzyseg.core.imaging import bounding_box, components
+from fuzzyseg import Hint, Recipe
+from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.kernels import in_parallel
-from fuzzyseg.core.tumor.correction import outline, spread
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.pipeline.scoring import dice_by_region
 
-CLICKS, TISSUE_CLICKS = 5, 10
-COLUMNS = ("Start", "1 click", "3 clicks", "5 clicks", "Worst after 5", "New specks")
-
-
-class Trial(NamedTuple):
-    scores: list  # Dice before the first click and after each
-    specks: int
-    seconds: list
-
-
-def next_click(mask, truth):
-    """At the deepest point of the largest error. All the data here have square voxels."""
-    missed, false = (components(error, diagonal=False) for error in (truth & ~mask, mask & ~truth))
-    tumor = bool(missed[1].max() >= false[1].max())
-    labels, sizes = missed if tumor else false
-    error = labels == sizes.argmax()
-    return Hint(tumor, (deepest(error)[1],))
-
 
 def deepest(error):
-    """The depth and the voxel."""
+    """The depth and the voxel. All the data here have square voxels, or thick slices alike."""
     box = bounding_box(error)
     depth = ndimage.distance_transform_edt(np.pad(error[box], 1))
     voxel = np.unravel_index(depth.argmax(), depth.shape)
     return depth.max(), tuple(int(at) - 1 + s.start for at, s in zip(voxel, box, strict=True))
 
 
+def at_deepest(errors):
+    found = {key: deepest(error) for key, error in errors.items() if error.any()}
+    (tumor, tissue), (_, voxel) = max(found.items(), key=lambda pair: pair[1][0])
+    return Hint(tumor, (voxel,), tissue)
+
+
 def tissue_click(result, truth):
     """At the deepest point of any error, naming the true tissue."""
     ours, true = result.convention, truth.convention()
-    errors = {None: (result.labels > 0) & (truth.labels == 0)}
-    for tissue in set(true.tissues.values()):
-        errors[tissue.value] = true.where(truth.labels, tissue) & ~ours.where(result.labels, tissue)
-    found = {name: deepest(error) for name, error in errors.items() if error.any()}
-    name = max(found, key=found.get)
-    return Hint(name is not None, (found[name][1],), name)
+    errors = {(False, None): (result.labels > 0) & (truth.labels == 0)}
+    for each in sorted(set(true.tissues.values()), key=str):
+        errors[True, each.value] = true.where(truth.labels, each) & ~ours.where(result.labels, each)
+    return at_deepest(errors)
 
 
-def simulate_tissues(scan, truth, recipe, clicks=TISSUE_CLICKS):
-    pipeline, hints, seconds = Pipeline(scan), [], []
-    result = pipeline.run(recipe)
-    pipeline.mender(recipe).prepare_for_tissues()
+def plain_click(result, truth):
+    ours, true = result.labels > 0, truth.labels > 0
+    return at_deepest({(True, None): true & ~ours, (False, None): ours & ~true})
+
+
+def box_first(result, truth):
+    """A box round the tumour's largest slice, 3 voxels loose, and then clicks."""
+    if result.is_corrected and result.recipe.this_case_only.hints:
+        return plain_click(result, truth)
+    true = truth.labels > 0
+    index = (int(true.sum(axis=(1, 2)).argmax()),) if true.ndim == 3 else ()
+    rows, columns = bounding_box(true[index], 3)
+    corners = ((*index, rows.start, columns.start), (*index, rows.stop - 1, columns.stop - 1))
+    return Hint(True, corners, lasso=True)
+
+
+def simulate(pipeline, truth, recipe, prompt, count, learned=None):
+    """The Dice by region before the first hint and after each, and the seconds that each took."""
+    result, seconds = pipeline.run(recipe), []
+    pipeline.mender(recipe).prepare(learned is not False)
     scores = [list(dice_by_region(LabelMap.of(result), truth).values())]
-    for _ in range(clicks):
-        hints.append(tissue_click(result, truth))
-        result = pipeline.run(recipe.with_choices(scan, hints=hints))
-        seconds.append(result.seconds)
+    for _ in range(count):
+        recipe = recipe.with_hint(pipeline.scan, replace(prompt(result, truth), learned=learned))
+        seconds.append((result := pipeline.run(recipe)).seconds)
         scores.append(list(dice_by_region(LabelMap.of(result), truth).values()))
-    return Trial(scores, 0, seconds)
-
-
-def count_specks(mask):
-    """Pieces of at most 50 voxels, the size below which BraTS does not count a lesion."""
-    return int((components(mask, diagonal=mask.ndim == 3)[1][1:] <= 50).sum())
-
-
-def simulate(pipeline, recipe, truth):
-    mask = pipeline.run(recipe).labels > 0
-    pipeline.mender(recipe)
-    scores, specks, seconds, hints = [dice(mask, truth)], count_specks(mask), [], []
-    for _ in range(CLICKS):
-        hints.append(next_click(mask, truth))
-        clicked = recipe.with_choices(pipeline.scan, hints=hints)
-        started = time.perf_counter()
-        labels = pipeline.run(clicked).labels
-        seconds.append(time.perf_counter() - started)
-        mask = labels > 0
-        scores.append(dice(mask, truth))
-    return Trial(scores, max(count_specks(mask) - specks, 0), seconds)
-
-
-def starts(scan, truth):
-    # The shipped model has learned from these cases, so its results would leave too little to mend.
-    pipeline, cascade = Pipeline(scan), Recipe.of("cascade")
-    recipes = {"`cascade`": cascade, "nothing": cascade.with_choices(scan, from_nothing=True)}
-    if "flair" in scan.sequences:
-        recipes["`cascade` on FLAIR alone"] = cascade.replace(sequences=("flair",))
-        recipes["`fcm`"] = Recipe.of("fcm")
-    return {title: simulate(pipeline, recipe, truth) for title, recipe in recipes.items()}
-
-
-def ablation(scan, truth, recipe):
-    without = {
-        "Nothing": (spread, "REACH", spread.REACH),
-        "Likeness to the hint": (spread, "likeness", lambda *_: None),
-        "Size from where other tissue begins": (spread, "_radius", lambda *given: given[-1]),
-        "Filling of enclosed tissue": (spread, "fill_holes", lambda mask: mask),
-        "Thick connection": (spread, "_connected", lambda _, score, __: score),
-        "Removal of whole islands": (spread, "_false_island", lambda scene, *_: scene.open & False),
-        "Removal of specks": (outline, "_SPECK_WIDTH", 0),
-    }
-    pipeline, trials = Pipeline(scan), {}
-    for title, replacement in without.items():
-        with patch.object(*replacement):
-            trials[title] = simulate(pipeline, recipe, truth)
-    return trials
-
-
-def volumes(files):
-    return ((scan, truth.labels > 0) for scan, truth in map(read, files))
-
-
-def cells(cases, title):
-    scores = np.array([case[title].scores for case in cases])
-    specks = sum(case[title].specks for case in cases)
-    return *scores.mean(axis=0)[[0, 1, 3, CLICKS]], scores[:, -1].min(), specks
-
-
-def pictures():
-    return [(Scan.from_arrays(image=image), truth) for image, truth in outlined_pictures()]
+    return scores, seconds
 
 
 def tissues():
-    recipe = Recipe.of()
-    trials = in_parallel(lambda c: simulate_tissues(*read(c), recipe), cohorts.set_aside("gliomas"))
-    scores = np.array([each.scores for each in trials])
+    def trial(case):
+        scan, truth = read(case)
+        return simulate(Pipeline(scan), truth, Recipe.of(), tissue_click, 10)[0]
+
+    scores = np.array(in_parallel(trial, cohorts.set_aside("gliomas")))
     rows = [(n, *scores[:, n].mean(axis=0), scores[:, n, 0].min()) for n in (0, 1, 3, 5, 10)]
     publish("correction.md", "tissues", table(("Clicks", "WT", "TC", "ET", "Worst WT"), rows))
 
 
-def gains():
+def starts():
+    def trials(case):
+        scan, truth = read(case)
+        pipeline, blank = Pipeline(scan), Recipe.of().with_choices(scan, from_nothing=True)
+        ways = {
+            "from `fcm`": (Recipe.of("fcm"), plain_click),
+            "from nothing": (blank, plain_click),
+            "from nothing, a box first": (blank, box_first),
+        }
+        return {
+            (title, learned): np.array(simulate(pipeline, truth, *way, 3, learned)[0])[:, 0]
+            for title, way in ways.items()
+            for learned in (True, False)
+        }
+
+    pictures = [case for case in cohorts.set_aside("pictures") if "none" not in case.case_id]
+    kinds = {"Gliomas": cohorts.set_aside("gliomas")[::2], "Pictures": pictures[::8]}
     rows = []
-    for kind, source in {"Volumes": volumes(brats_files()), "Pictures": pictures()}.items():
-        cases = [starts(*case) for case in source]
-        rows += [(f"{kind}, from {title}", *cells(cases, title)) for title in cases[0]]
-        rows.append(
-            (f"{kind} set aside, from `cascade`", *cells(groups(cases)["Set aside"], "`cascade`"))
-        )
-    publish("correction.md", "clicks", table(("Cases", *COLUMNS), rows))
-
-
-def parts():
-    def blank(scan):
-        return Recipe.of().with_choices(scan, from_nothing=True)
-
-    files = development(brats_files())
-    columns = {
-        "Volumes, from `fcm`": [ablation(*case, Recipe.of("fcm")) for case in volumes(files)],
-        "Volumes, from nothing": [ablation(*case, blank(case[0])) for case in volumes(files)],
-        "Pictures, from nothing": [ablation(*c, blank(c[0])) for c in development(pictures())],
-    }
-    everything = [case for cases in columns.values() for case in cases]
-    rows = [
-        (
-            title,
-            *(np.mean([case[title].scores[1:] for case in cases]) for cases in columns.values()),
-            sum(case[title].specks for case in everything),
-        )
-        for title in everything[0]
-    ]
-    publish("correction.md", "ablation", table(("Left out", *columns, "New specks"), rows))
+    for kind, cases in kinds.items():
+        found = in_parallel(trials, cases)
+        means = {key: np.mean([each[key] for each in found], axis=0) for key in found[0]}
+        rows += [
+            (f"{kind}, {title}", own[0], *own[[1, 3]], *means[title, False][[1, 3]])
+            for (title, learned), own in means.items()
+            if learned
+        ]
+    titles = ("Cases", "Start", "Network: 1 hint", "3 hints", "Rules: 1 hint", "3 hints")
+    publish("correction.md", "starts", table(titles, rows))
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (tissues, gains, parts)}
+    sections = {each.__name__: each for each in (tissues, starts)}
     for name in sys.argv[1:] or sections:
         sections[name]()

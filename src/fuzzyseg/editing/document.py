@@ -16,7 +16,7 @@ from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap, conventions_fitting, values_in
 from fuzzyseg.pipeline.recipe import CaseChoices, Recipe
 
-BRUSH = "brush"
+BRUSH, BETWEEN = _BY_HAND = "brush", "between"
 _MOST_HISTORY = 200_000_000  # bytes; past this, the oldest edits can no longer be undone
 
 
@@ -53,6 +53,7 @@ class Snapshot:
     origin: LabelMap  # for its grid, name and challenge; its own voxels are not kept
     usual: Convention  # the case's own
     version: object = None
+    painted: Array | None = None  # the flat indices that the brush has set
 
     def label_map(self) -> LabelMap:
         values, candidates = values_in(self.labels), self.state.candidates
@@ -158,7 +159,10 @@ class Document:
 
     def snapshot(self) -> Snapshot:
         version = self.version
-        return Snapshot(self.labels.copy(), self.state, self._origin, self._usual, version)
+        strokes = (each for each in self._edits[: self._position] if each.kind in _BY_HAND)
+        kept = [each.voxels[self.labels.take(each.voxels) == each.after] for each in strokes]
+        painted = np.concatenate(kept) if kept else None
+        return Snapshot(self.labels.copy(), self.state, self._origin, self._usual, version, painted)
 
     def commit(self, kind: str, snapshot: Snapshot) -> None:
         """Make the snapshot's voxels and state the document's, as one edit."""

@@ -21,7 +21,8 @@ Point = tuple[int, ...]
 def hinted(hint: Hint, pipeline: Pipeline, now: Snapshot) -> Snapshot:
     recipe = (now.state.method or Recipe.of()).replace(this_case_only=now.state.clicks)
     recipe = recipe.with_hint(pipeline.scan, hint)
-    labels, convention = pipeline.hinted(now.labels, now.convention(), recipe, -1)
+    hints = (*now.state.hints, hint)
+    labels, convention = pipeline.hinted(now.labels, now.convention(), recipe, hints, now.painted)
     return now.edited(labels, candidates=(convention,), clicks=recipe.this_case_only)
 
 

@@ -46,9 +46,7 @@ class Session:
             check_same_grid(origin.name, origin.grid, scan.case_id, scan.grid)
             return operation(pipeline, labels)
 
-    def prepare_for_hints(self, recipe: Recipe, names_tissue: bool) -> None:
+    def prepare_for_hints(self, recipe: Recipe, learned: bool) -> None:
         """Do a first hint's one-off work ahead, so that it is as quick as any."""
         with self.pipeline() as pipeline:
-            mender = pipeline.mender(recipe)
-            if names_tissue:
-                mender.prepare_for_tissues()
+            pipeline.mender(recipe).prepare(learned)

@@ -10,7 +10,7 @@ from fuzzyseg.core.network.settings import NO_MODEL, SHIPPED
 from fuzzyseg.io.json_files import read_with_version, write_versioned
 from fuzzyseg.pipeline.recipe import Recipe
 
-VERSION = 4
+VERSION = 5
 
 
 def load_recipe(path: str | Path) -> Recipe:

@@ -3,9 +3,9 @@
 from fuzzyseg.core.network.heads import picture_looks
 from fuzzyseg.core.preprocessing.layout import Layout
 from fuzzyseg.core.progress import report
-from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.finding import Finding
-from fuzzyseg.core.tumor.hints import Guide
+from fuzzyseg.core.tumor.hints import Canvas, Splitter
+from fuzzyseg.core.tumor.learned.canvases import picture_canvas, volume_canvas
 from fuzzyseg.core.tumor.learned.picture import mass_in_picture
 from fuzzyseg.core.tumor.learned.prediction import predict
 from fuzzyseg.core.tumor.learned.settings import LearnedSettings
@@ -48,13 +48,23 @@ def first_look(task: Task) -> tuple[Layout, FirstLook]:
     return task.cache.get("first look", (task.prepared, model), look)
 
 
-def _guide(task: Task) -> Guide:
+def _splitter(task: Task) -> Splitter:
     model, (layout, first) = task.settings.load_model(), first_look(task)
-    guides = first.found and not layout.is_slab
-    return Guide(
-        lambda whole: layout.back_each(first.split(model, layout.laid_out(whole))),
-        [layout.back(first.found[name].mean(axis=0)) for name in REGIONS if guides],
+    return task.prepared.box, lambda whole: layout.back_each(
+        first.split(model, layout.laid_out(whole))
     )
+
+
+def _canvas(task: Task) -> Canvas | None:
+    model, prepared = task.settings.load_model(), task.prepared
+    if "outliner" not in model.signatures:  # the first version's networks take no prompts
+        return None
+    if prepared.brain.ndim == 2:
+        return picture_canvas(model, prepared)
+    layout, first = first_look(task)
+    if layout.is_slab or not first.brain.images:
+        return None
+    return volume_canvas(model, prepared, layout, first.brain)
 
 
 AUTO = Method(
@@ -67,7 +77,8 @@ AUTO = Method(
     has_clusters=False,
     knows_sequences=True,
     unused_settings=lambda _, ndim: set() if ndim == 3 else {"estimate_edema"},
-    guide=_guide,
+    splitter=_splitter,
+    canvas=_canvas,
     learns_from_visits=True,
     model=LearnedSettings.load_model,
 )

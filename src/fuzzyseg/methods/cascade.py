@@ -13,7 +13,7 @@ from fuzzyseg.core.tumor.cascade import CascadeSettings, find_tumor
 from fuzzyseg.core.tumor.cascade.subdivide import subdivide
 from fuzzyseg.core.tumor.cascade.survey import by_role, survey
 from fuzzyseg.core.tumor.finding import Finding
-from fuzzyseg.core.tumor.hints import Guide
+from fuzzyseg.core.tumor.hints import Splitter
 from fuzzyseg.core.tumor.picture import PictureSettings, find_mass
 from fuzzyseg.methods.method import UNTOUCHED, Method, Task
 from fuzzyseg.methods.papers import CLUSTERING_METHODS
@@ -53,7 +53,7 @@ def _laid_out(task: Task) -> tuple[Layout, TrainingFreeSettings]:
     return layout, task.settings if layout.has_both_sides else task.settings.replace(symmetry=0)
 
 
-def _guide(task: Task) -> Guide:
+def _splitter(task: Task) -> Splitter:
     layout, settings = _laid_out(task)
     images, cluster = by_role(layout.images), quietly()(settings.clusterer(task.seed))
     baseline = survey(images, layout.brain, layout.spacing, settings, cluster).baseline
@@ -66,7 +66,7 @@ def _guide(task: Task) -> Guide:
         inner = subdivide(view, part, settings, cluster).regions if part.any() else {}
         return layout.back_each({n: paste(part & m, box, whole.shape) for n, m in inner.items()})
 
-    return Guide(split)
+    return task.prepared.box, split
 
 
 CASCADE = Method(
@@ -81,5 +81,5 @@ CASCADE = Method(
     unused_settings=lambda _, ndim: set(
         (PictureSettings if ndim == 3 else CascadeSettings).model_fields
     ),
-    guide=_guide,
+    splitter=_splitter,
 )

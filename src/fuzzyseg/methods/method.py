@@ -11,7 +11,7 @@ from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.core.settings import Settings
 from fuzzyseg.core.tumor.cleanup import NO_CLEANUP, Cleanup
 from fuzzyseg.core.tumor.finding import Finding
-from fuzzyseg.core.tumor.hints import Guide
+from fuzzyseg.core.tumor.hints import Canvas, Splitter
 
 Value = TypeVar("Value")
 
@@ -80,8 +80,10 @@ class Method:
     learns_from_visits: bool = False
     # The settings that have no effect on an image with this many axes.
     unused_settings: Callable[[Any, int], set[str]] = lambda settings, _ndim: settings.inactive()
-    # How it helps hints to refine a volume's labels. A row with none gets the cascade's help.
-    guide: Callable[[Task], Guide] | None = None
+    # How it splits a volume's outline into tissues. A row with no way gets the cascade's.
+    splitter: Callable[[Task], Splitter] | None = None
+    # Its network for hints. On a row with none, rules act, unless a hint asks for `auto`'s.
+    canvas: Callable[[Task], Canvas | None] | None = None
     # The model that its settings name, which also finds the brain in a head.
     model: Callable[[Any], Model] | None = None
 

@@ -2,69 +2,182 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, cached_property
 
 import numpy as np
 
-from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.conventions import Convention
-from fuzzyseg.core.imaging import paste
+from fuzzyseg.core.imaging import bounding_box, joined, paste
 from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.core.tumor.correction import Corrector
-from fuzzyseg.core.tumor.hints import Guide, Hint
+from fuzzyseg.core.tumor.hints import Canvas, Hint, Prompt, Splitter
+from fuzzyseg.core.tumor.lasso import Lasso, lasso_of
+from fuzzyseg.core.tumor.learned.prompting import prompted
 from fuzzyseg.pipeline.prepare import finite, working_axes
 from fuzzyseg.pipeline.scan import Scan
 
 
 class Mender:
-    """Keeps nothing of the labels, so one serves every result of a scan."""
+    """Keeps nothing of the labels, so one serves every result of a scan.
 
-    def __init__(self, scan: Scan, prepared: Prepared, guide: Callable[[], Guide]) -> None:
-        self._convention, self._shape = scan.convention, prepared.shape
-        names = {*prepared.images, *({"t1ce"} & set(scan.sequences))}
-        images = {
-            name: finite(np.ascontiguousarray(scan.sequences[name])).reshape(prepared.shape)
-            for name in names
-        }
-        brain = paste(prepared.brain, prepared.box, prepared.shape)
-        self._corrector = Corrector(
-            {name: images[name] for name in prepared.images},
-            images.get("t1ce"),
-            brain,
-            prepared.spacing,
-            guide if brain.ndim == 3 else None,
-        )
+    The `splitter` and the `canvas` are fetched when first needed. With no canvas, rules act.
+    """
 
-    def prepare_for_tissues(self) -> None:
-        self._corrector.prepare_for_tissues()
+    def __init__(
+        self,
+        scan: Scan,
+        prepared: Prepared,
+        splitter: Callable[[], Splitter],
+        canvas: Callable[[], Canvas | None],
+    ) -> None:
+        self._scan, self._prepared, self._shape = scan, prepared, prepared.shape
+        self._splitter, self._canvas = cache(splitter), cache(canvas)
+
+    def prepare(self, learned: bool) -> None:
+        """Do the one-off work ahead, so that the first hint is as quick as any."""
+        if learned and (canvas := self._canvas()):
+            middle = np.array([canvas.allowed.shape]) // 2
+            blank = Prompt(middle, middle[:0], {canvas.plain: -1})
+            prompted(canvas, np.zeros(canvas.allowed.shape, np.uint8), [canvas.plain], [blank])
+        else:
+            self._rules  # noqa: B018
+            if len(self._shape) == 3 and "t1ce" in self._scan.sequences:
+                self._splitter()
 
     def apply(
-        self, labels: Array, convention: Convention, hint: Hint, earlier: Sequence[Hint]
+        self,
+        labels: Array,
+        convention: Convention,
+        hints: Sequence[Hint],
+        learned: bool,
+        painted: Array | None = None,
     ) -> tuple[Array, Convention]:
-        """An outline is split into tissues first, if the hint names one."""
-        if hint.tissue == Tissue.CAVITY.value:
-            target = convention.holding(Tissue.CAVITY, self._convention)
+        """Apply the last of `hints`. The others hold against it, as do the `painted` flat indices.
+
+        An outline is split into tissues first, if the hint names one.
+        """
+        tissue = hints[-1].tissue and Tissue(hints[-1].tissue)
+        if tissue is Tissue.CAVITY:
+            target = convention.holding(Tissue.CAVITY, self._scan.convention)
             labels, convention = convention.translate(labels, target), target
-        elif hint.tissue and not convention.can_hold(Tissue(hint.tissue)):
+        elif tissue and not convention.can_hold(tissue):
             labels, convention = self.split(labels, convention)
-        *held, own = (_fitted(each, labels.shape) for each in (*earlier, hint))
-        mended = self._corrector.apply(labels.reshape(self._shape), convention, own, held)
-        return mended.reshape(labels.shape), convention
+        old = labels.reshape(self._shape)
+        *earlier, (hint, lasso) = marked = [self._fitted(each, labels.shape) for each in hints]
+        new = self._through_network(old, convention, marked) if learned else None
+        if new is None:
+            new = self._rules.apply(old, convention, hint, [each for each, _ in earlier])
+        if new is not old:
+            if lasso:
+                np.copyto(new[lasso.plane], old[lasso.plane], where=~lasso.inside)
+            held = _held(old, hint, [each for each, _ in earlier], painted)
+            new.put(held, old.take(held))
+        return new.reshape(labels.shape), convention
 
     def split(self, labels: Array, convention: Convention) -> tuple[Array, Convention]:
         """The whole tumour in three tissues. What the labels say of enhancement is kept."""
-        target = convention.holding(Tissue.EDEMA, self._convention)
+        target = convention.holding(Tissue.EDEMA, self._scan.convention)
         whole = convention.mask(labels)
-        regions = self._corrector.split(whole.reshape(self._shape))
+        regions = self._regions_inside(whole.reshape(self._shape))
         regions = {name: mask.reshape(labels.shape) for name, mask in regions.items()}
         if target != convention:
             regions |= convention.masks(labels)
         split = target.encode({name: regions[name] for name in REGIONS if name in regions})
         return np.where(whole, split, convention.translate(labels, target)), target
 
+    def _regions_inside(self, whole: Mask) -> dict[str, Mask]:
+        """Without T1ce, an outline has none inside it."""
+        if whole.ndim < 3 or "t1ce" not in self._scan.sequences or not whole.any():
+            return {"WT": whole}
+        box, split = self._splitter()
+        inner = {name: paste(mask, box, whole.shape) for name, mask in split(whole[box]).items()}
+        return {"WT": whole} | inner
 
-def _fitted(hint: Hint, shape: tuple[int, ...]) -> Hint:
-    """The hint, checked against the scan, in the axes that the methods work in."""
-    hint.check_within(shape)
-    axes = working_axes(shape)
-    return replace(hint, points=tuple(tuple(point[axis] for axis in axes) for point in hint.points))
+    @cached_property
+    def _rules(self) -> Corrector:
+        scan, prepared = self._scan, self._prepared
+        images = {
+            name: finite(np.ascontiguousarray(scan.sequences[name])).reshape(prepared.shape)
+            for name in {*prepared.images, *({"t1ce"} & set(scan.sequences))}
+        }
+        own, brain = (
+            {name: images[name] for name in prepared.images},
+            paste(prepared.brain, prepared.box, prepared.shape),
+        )
+        return Corrector(own, images.get("t1ce"), brain, prepared.spacing, self._regions_inside)
+
+    def _fitted(self, hint: Hint, shape: tuple[int, ...]) -> tuple[Hint, Lasso | None]:
+        """A hint with the voxels that it marks, in the axes that the methods work in."""
+        hint.check_within(shape)
+        voxels = np.array(hint.points, np.intp).reshape(-1, len(shape))[:, working_axes(shape)]
+        lasso = lasso_of(voxels, self._shape, self._prepared.spacing) if hint.lasso else None
+        if lasso and not hint.tumor:  # all that it holds must go
+            inside = np.zeros(self._shape, bool)
+            inside[lasso.plane] = lasso.inside
+            voxels, lasso = np.argwhere(inside), lasso._replace(rim=voxels[:0])
+        elif lasso:
+            voxels = lasso.middle
+        return replace(hint, points=tuple(map(tuple, voxels.tolist()))), lasso
+
+    def _through_network(
+        self, labels: Array, convention: Convention, marked: list[tuple[Hint, Lasso | None]]
+    ) -> Array | None:
+        """None where it cannot help: with cavities, outside the brain, or on tissue unseen."""
+        (hint, lasso), voxels = marked[-1], np.array(marked[-1][0].points).reshape(-1, labels.ndim)
+        is_cavity = convention.where(labels[tuple(voxels.T)], Tissue.CAVITY).any()
+        if (
+            hint.tissue == "cavity"
+            or is_cavity
+            or not voxels.size
+            or not (canvas := self._canvas())
+        ):
+            return None
+        own = convention.regions
+        regions = (canvas.plain,) if own == ("WT",) else tuple(r for r in own if r in canvas.told)
+        prompts = [
+            Prompt.of(each, own_lasso, regions).within(canvas.box)
+            for each, own_lasso in marked
+            if each.points
+        ]
+        if (
+            not regions
+            or (hint.tissue and len(regions) < len(own))
+            or not canvas.holds(prompts[-1])
+        ):
+            return None
+        part = labels[canvas.box]
+        levels: Array = np.zeros(part.shape, np.uint8)
+        for name in own[: len(regions)]:
+            levels += convention.mask(part, name)
+        least, most = prompts[-1].levels(regions)
+        under = levels[tuple(prompts[-1].voxels.T)]
+        if not lasso and least <= under.min() and under.max() <= most:
+            return labels
+        box, new = prompted(canvas, levels, regions, prompts)
+        encoded = convention.encode({name: new > at for at, name in enumerate(own[: len(regions)])})
+        labels = labels.copy()
+        changed = (new != levels[box]) & ~convention.where(part[box], Tissue.CAVITY)
+        np.copyto(labels[canvas.box][box], encoded, where=changed)
+        return labels
+
+
+def _held(labels: Array, hint: Hint, earlier: list[Hint], painted: Array | None) -> Array:
+    """The flat indices that must stay. A stroke of the brush that the hint lands on need not."""
+
+    def flat(hints: list[Hint]) -> Array:
+        voxels = np.array([p for each in hints for p in each.points], np.intp).reshape(
+            -1, labels.ndim
+        )
+        return np.asarray(np.ravel_multi_index(tuple(voxels.T), labels.shape))
+
+    own, held = flat([hint]), flat(earlier)
+    if painted is not None and np.isin(own, painted).any():
+        strokes, seeds = np.zeros((2, *labels.shape), bool)
+        strokes.put(painted, True)
+        seeds.put(own, True)
+        box = bounding_box(strokes)
+        strokes[box] &= ~joined(strokes[box], seeds[box])
+        painted = np.flatnonzero(strokes)
+    return np.setdiff1d(held if painted is None else np.concatenate([held, painted]), own)

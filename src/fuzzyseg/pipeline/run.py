@@ -1,7 +1,7 @@
 """Preprocess → segment → clean → correct → labels."""
 
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +13,7 @@ from fuzzyseg.core.preprocessing.prepared import Prepared
 from fuzzyseg.core.progress import checkpoint, quietly, report
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.finding import Finding
-from fuzzyseg.core.tumor.hints import Guide, Hint
+from fuzzyseg.core.tumor.hints import Canvas, Hint, Splitter
 from fuzzyseg.methods.method import UNTOUCHED, Cache, Task
 from fuzzyseg.pipeline.align import aligned, sharper_sequences
 from fuzzyseg.pipeline.hints import Mender
@@ -138,24 +138,34 @@ class Pipeline:
         """Built on the first hint, or ahead of it so that the first click is as quick as any."""
         recipe = recipe.replace(this_case_only=None)
 
-        def guide() -> Guide:
-            guiding = recipe if recipe.row.guide else Recipe.of("cascade")
-            assert guiding.row.guide is not None
+        def splitter() -> Splitter:
+            own = recipe if recipe.row.splitter else Recipe.of("cascade")
+            assert own.row.splitter is not None
             with quietly():
-                return guiding.row.guide(self.task(guiding))
+                return own.row.splitter(self.task(own))
+
+        def canvas() -> Canvas | None:
+            own = recipe if recipe.row.canvas else Recipe.of()
+            assert own.row.canvas is not None
+            with quietly():
+                return own.row.canvas(self.task(own))
 
         def build() -> Mender:
-            return Mender(self.scan_for(recipe), self.prepared(recipe), guide)
+            return Mender(self.scan_for(recipe), self.prepared(recipe), splitter, canvas)
 
         return self._cache.get("mender", recipe, build)
 
     def hinted(
-        self, labels: Array, convention: Convention, recipe: Recipe, index: int
+        self,
+        labels: Array,
+        convention: Convention,
+        recipe: Recipe,
+        hints: Sequence[Hint],
+        painted: Array | None = None,
     ) -> tuple[Array, Convention]:
-        """Apply one of the recipe's hints. The hints before it hold against it."""
-        assert recipe.this_case_only is not None
-        hints = recipe.this_case_only.hints
-        return self.mender(recipe).apply(labels, convention, hints[index], hints[:index])
+        """Apply the last of `hints`. The others hold against it, as do the `painted` voxels."""
+        learned = bool(recipe.row.canvas) if hints[-1].learned is None else hints[-1].learned
+        return self.mender(recipe).apply(labels, convention, hints, learned, painted)
 
     def _corrected(self, start: Result, recipe: Recipe, hints: tuple[Hint, ...]) -> Result:
         labels, convention, done = start.labels, start.convention, 0
@@ -164,7 +174,7 @@ class Pipeline:
             done = len(applied)
         for number in range(done, len(hints)):
             checkpoint()
-            labels, convention = self.hinted(labels, convention, recipe, number)
+            labels, convention = self.hinted(labels, convention, recipe, hints[: number + 1])
         self._last = (start, hints, labels, convention)
 
         def membership() -> Array:

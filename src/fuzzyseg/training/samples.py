@@ -110,6 +110,8 @@ def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
     patch = _brain_patch(host, Cut(stack, center, frame, shape), stack.step, rng)
     if (wanted == "brain" or not host.has_tumor) and rng.random() < 0.6:
         _add_lesion(patch, pool, np.divide(shape, 2) + rng.uniform(-10, 10, 3), rng)
+    if (is_prompted := rng.random() < 0.28) and rng.random() < 0.15:
+        lesions.add_stranger(patch, np.divide(shape, 2) + rng.uniform(-16, 16, 3), rng)
     images, skull = _finished_brain(patch, host, rng)
     blank = skull.new_zeros((2 * len(REGIONS), *skull.shape[1:]))
 
@@ -117,7 +119,7 @@ def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
         return torch.cat([skull, blank if prompts is None else prompts])
 
     prompts = None
-    if rng.random() < 0.28:
+    if is_prompted:
         regions = tuple(REGIONS)
         prompts = simulate_prompts(
             patch, regions, lambda p: trainee.labels(images, context(p)), rng
@@ -163,7 +165,7 @@ def sequence_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
 
 
 def picture_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
-    wants_picture = rng.random() < 0.72
+    wants_picture = rng.random() < 0.76
     host = pool.draw(rng, lambda each: (each.is_picture == wants_picture) + 1e-9)
     stack, step = host.head, NETWORKS["picture"].step
     frame = _slice_frame(rng, host.is_picture) * step / stack.step
@@ -183,7 +185,7 @@ def picture_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
         return trainee.labels(image, blank if prompts is None else prompts[:, 0])[:1, None]
 
     patch.images, prompts = {"head": image}, blank
-    if rng.random() < 0.08:
+    if rng.random() < 0.14:
         prompts = simulate_prompts(patch, ("WT",), predict, rng)[:, 0]
     truth = {"mass": patch.tumor[0]} | ({"brain": patch.brain[0]} if "brain" in patch.masks else {})
     return Sample((image, prompts), truth, None if patch.emphasis is None else patch.emphasis[0])

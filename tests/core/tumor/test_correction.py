@@ -14,7 +14,7 @@ class Session:
     """Gives hints one after another on a plain mask."""
 
     def __init__(self, sequences, brain, spacing, start):
-        self.corrector, self.start = Corrector(sequences, None, brain, spacing), start
+        self.corrector, self.start = Corrector(sequences, None, brain, spacing, None), start
 
     def correct(self, hints):
         labels = self.start.astype(np.uint8)

@@ -10,6 +10,7 @@ from fuzzyseg.core.imaging.morphology import (
     erode,
     erode_levels,
     fill_holes,
+    joined,
     opening,
 )
 from fuzzyseg.core.imaging.quantiles import quantiles
@@ -26,6 +27,7 @@ __all__ = [
     "erode_levels",
     "fill_holes",
     "gaussian",
+    "joined",
     "opening",
     "paste",
     "quantiles",

@@ -68,6 +68,12 @@ def components(mask: Mask, *, diagonal: bool = True) -> tuple[Array, Array]:
     return labels, np.bincount(labels[mask])
 
 
+def joined(mask: Mask, seeds: Mask) -> Mask:
+    """The parts of the mask that hold a seed."""
+    labels, sizes = components(mask, diagonal=False)
+    return (np.bincount(labels[seeds & mask], minlength=sizes.size) > 0)[labels]
+
+
 def fill_holes(mask: Mask) -> Mask:
     """Add the background that cannot reach the image's edge through faces."""
     if 1 in mask.shape and mask.ndim == 3:  # a single slice is a 2-D image

@@ -46,11 +46,16 @@ class Anatomy:
         return parts * (self.odds("brain") > 0)
 
 
+def picture_input(model: Model, image: Array, spacing: Spacing) -> tuple[Box, Array]:
+    """The box round the head, and the picture in it as the network takes it."""
+    box = head_box(image := relative(image))
+    shape = picture_shape(image[box].shape, spacing, model.signatures["picture"].step)
+    return box, resize(image[box], shape)
+
+
 def picture_looks(model: Model, image: Array, spacing: Spacing) -> dict[str, Array]:
     """The log odds of "mass" and "brain" in a finite picture, each from two looks."""
-    signature, image = model.signatures["picture"], relative(image)
-    box = head_box(image)
-    coarse = resize(image[box], picture_shape(image[box].shape, spacing, signature.step))
+    signature, (box, coarse) = model.signatures["picture"], picture_input(model, image, spacing)
     maps = model.run("picture", coarse[np.newaxis]).swapaxes(0, 1)
     return {
         name: np.stack([_on_image(look, box, image.shape) for look in looks])

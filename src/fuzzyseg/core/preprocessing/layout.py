@@ -22,28 +22,28 @@ class Layout:
     def __init__(self, prepared: Prepared, for_networks: bool = False) -> None:
         first = next(iter(prepared.images.values()))
         self._shape = first.shape
-        self._axes = _axes_of(first, prepared, upright=for_networks)
+        self.axes = _axes_of(first, prepared, upright=for_networks)
         sides = zip(first.shape, prepared.spacing, strict=True)
         self._margins = [max(math.ceil((_THINNEST / step - side) / 2), 0) for side, step in sides]
         self.is_slab = any(self._margins)
-        self.spacing = tuple(prepared.spacing[axis] for axis in self._axes)
+        self.spacing = tuple(prepared.spacing[axis] for axis in self.axes)
         self.images = {name: self.laid_out(image) for name, image in prepared.images.items()}
         self.brain = self.laid_out(prepared.brain)
         self.shown = {name: self.laid_out(mask) for name, mask in prepared.shown.items()}
         self.has_skull = prepared.has_skull
         self.sharper = {} if self.is_slab else prepared.sharper
-        self.has_both_sides = not self._margins[self._axes[2]]
+        self.has_both_sides = not self._margins[self.axes[2]]
 
     def laid_out(self, array: Array) -> Array:
         if self.is_slab:
             array = np.pad(array, [(margin, margin) for margin in self._margins], "symmetric")
-        return np.ascontiguousarray(array.transpose(self._axes))
+        return np.ascontiguousarray(array.transpose(self.axes))
 
     def back_each(self, arrays: dict[str, Array]) -> dict[str, Array]:
         return {name: self.back(array) for name, array in arrays.items()}
 
     def back(self, array: Array) -> Array:
-        array = array.transpose(np.argsort(self._axes))
+        array = array.transpose(np.argsort(self.axes))
         if not self.is_slab:  # so an array on a coarser grid can be turned back too
             return np.ascontiguousarray(array)
         own = (slice(at, at + side) for at, side in zip(self._margins, self._shape, strict=True))

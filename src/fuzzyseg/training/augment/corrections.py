@@ -29,7 +29,9 @@ def simulate_prompts(
     luck = rng.random()
     if luck < 0.45:
         labels = predict(None)
-    elif luck < 0.85:
+    elif luck < 0.53:
+        labels = _thresholded(truth, patch, rng)
+    elif luck < 0.87:
         labels = _altered(truth, patch, rng) if rng.random() < 0.6 else truth
     else:
         labels = 0 * truth
@@ -88,6 +90,14 @@ def _altered(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
     share = ramp(6 * (blur(joined, 1 / patch.step) - 0.4))
     tissue = torch.arange(len(truth), device=truth.device) < int(rng.integers(len(truth) + 1))
     return truth.lerp(tissue.to(truth)[:, None, None, None], share)
+
+
+def _thresholded(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
+    """As clustering would have it: all that is about as bright as the tumour."""
+    image = blur(next(iter(patch.images.values())), rng.uniform(1, 2.5) / patch.step)
+    level = (image * truth[0]).sum() / (truth[0].sum() + 1) * rng.uniform(0.35, 1)
+    bright = (image > level.clamp(min=0.4)).to(truth)
+    return torch.cat([bright[None], truth[1:] * bright])
 
 
 def _with_another_core(truth: Tensor, soft: Tensor, patch: Patch, rng: Random) -> Tensor:

@@ -49,13 +49,7 @@ def add_nodule(host: Patch, place: Array, rng: Random) -> None:
     edema = rng.choice([0, rng.uniform(1, 4), rng.uniform(2, 10)])
     if not (box := _box_round(host, place, 1.4 * (radius + edema) / host.step + 2)):
         return
-    stretch = np.exp(rng.normal(0, 0.1, 3)) * host.step
-    z, y, x = (
-        (torch.arange(part.start, part.stop, device=host.brain.device) - at) * each
-        for part, at, each in zip(box, place, stretch, strict=True)
-    )
-    distance = (z[:, None, None] ** 2 + y[:, None] ** 2 + x**2).sqrt()
-    distance = distance + rng.uniform(0, 0.12) * radius * waves(distance, 8 / host.step)
+    distance = _rough_distance(host, box, place, radius, rng)
 
     def within(limit: float | Tensor) -> Tensor:
         return ramp((limit - distance) / host.step)
@@ -74,6 +68,31 @@ def add_nodule(host: Patch, place: Array, rng: Random) -> None:
     full = torch.ones_like(core)
     inner = {"TC": core / whole.clamp(min=1e-3), "ET": (core - necrosis) / whole.clamp(min=1e-3)}
     _blend(host, box, images, {"WT": full, "enhances": full} | inner, whole)
+
+
+def add_stranger(host: Patch, place: Array, rng: Random) -> None:
+    """Draw a lesion that is like no glioma, and that only a user's mark can tell for one."""
+    radius = rng.uniform(5, 20)  # mm
+    if box := _box_round(host, place, 1.4 * radius / host.step + 2):
+        inside = ramp((radius - _rough_distance(host, box, place, radius, rng)) / host.step)
+        texture = rng.uniform(0, 0.4) * waves(inside, rng.uniform(3, 10) / host.step)
+        images = {name: texture + rng.uniform(-3, 3) for name in host.images}
+        level = rng.integers(len(REGIONS))
+        masks = {name: torch.full_like(inside, float(n <= level)) for n, name in enumerate(REGIONS)}
+        _blend(host, box, images, masks, inside)
+
+
+def _rough_distance(
+    host: Patch, box: tuple[slice, ...], place: Array, radius: float, rng: Random
+) -> Tensor:
+    """Millimetres from a place, uneven enough to give a ball of this radius a natural edge."""
+    stretch = np.exp(rng.normal(0, 0.1, 3)) * host.step
+    z, y, x = (
+        (torch.arange(part.start, part.stop, device=host.brain.device) - at) * each
+        for part, at, each in zip(box, place, stretch, strict=True)
+    )
+    distance = (z[:, None, None] ** 2 + y[:, None] ** 2 + x**2).sqrt()
+    return distance + rng.uniform(0, 0.12) * radius * waves(distance, 8 / host.step)
 
 
 def _box_round(patch: Patch, place: Array, reach: float) -> tuple[slice, ...] | None:

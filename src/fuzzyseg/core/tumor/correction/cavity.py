@@ -3,9 +3,8 @@
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask
-from fuzzyseg.core.imaging import dilate, distance_to, fill_holes, opening
+from fuzzyseg.core.imaging import dilate, distance_to, fill_holes, joined, opening
 from fuzzyseg.core.tumor.correction.blocks import Blocks
-from fuzzyseg.core.tumor.correction.spread import joined
 
 _REACH = 45.0  # mm
 _NECK_RADIUS = 2.5  # mm; it does not leak into a ventricle or a sulcus through anything thinner

@@ -1,37 +1,27 @@
-"""Applying a hint: the whole tumour, the core and the enhancing part are mended in turn."""
+"""Applying a hint by rules: whole tumour, core and enhancing part are mended in turn."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Box, Mask, Spacing
 from fuzzyseg.core.conventions import Convention
-from fuzzyseg.core.imaging import bounding_box, paste, resize
+from fuzzyseg.core.imaging import bounding_box, joined
 from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.core.tumor.correction.blocks import Blocks
 from fuzzyseg.core.tumor.correction.cavity import pool_at
 from fuzzyseg.core.tumor.correction.enhancement import moved_enhancement
 from fuzzyseg.core.tumor.correction.outline import Pin, Window, moved_outline
-from fuzzyseg.core.tumor.correction.spread import (
-    ADDING,
-    ADDING_EDEMA,
-    REACH,
-    REMOVING,
-    Temper,
-    joined,
-)
+from fuzzyseg.core.tumor.correction.spread import ADDING, ADDING_EDEMA, REACH, REMOVING, Temper
 from fuzzyseg.core.tumor.correction.tissues import relabel
-from fuzzyseg.core.tumor.hints import Guide, Hint
+from fuzzyseg.core.tumor.hints import Hint
 
 _NEW_LESION = 0.5  # of the tumour; a hint that adds more has no tissues nearby to go by
-_SUREST = 6.0  # log odds
-_GUIDE_WEIGHT = 0.7  # SD for each unit of log odds
 
 
 class Corrector:
-    """Corrects labels of one scan, in 2-D or 3-D. The `guide` is fetched only when needed."""
+    """Corrects labels of one scan, in 2-D or 3-D. `split` gives the regions in an outline."""
 
     def __init__(
         self,
@@ -39,15 +29,11 @@ class Corrector:
         t1ce: Array | None,
         brain: Mask,
         spacing: Spacing,
-        guide: Callable[[], Guide] | None = None,
+        split: Callable[[Mask], dict[str, Mask]],
     ) -> None:
         self._brain, self._spacing, self._t1ce = brain, spacing, t1ce
         self._blocks = Blocks.of([sequences[name] for name in sorted(sequences)], brain, spacing)
-        self._fetch_guide = guide
-
-    def prepare_for_tissues(self) -> None:
-        """Do the one-off work ahead, so that the first hint is as quick as any."""
-        self._odds  # noqa: B018
+        self._split = split
 
     def apply(
         self, labels: Array, convention: Convention, hint: Hint, earlier: Sequence[Hint] = ()
@@ -75,24 +61,13 @@ class Corrector:
             return [(says, _local(each, box, labels)) for says, each in said if says is not None]
 
         before, (*held, own) = convention.mask(labels[box]), pins("WT")
-        widest = list(REGIONS).index(convention.regions[0])
-        window = Window(
-            self._guided(cells, widest, hint), self._brain[box], self._spacing, _temper(hint)
-        )
+        window = Window(self._blocks.within(cells), self._brain[box], self._spacing, _temper(hint))
         whole = moved_outline(window, before, own, held)
         if whole is not before:
             self._relabel(labels, box, whole, convention, hint)
         if hint.tissue:
             self._mend_tissues(labels[box], cells, convention, pins("TC"), pins("ET"), hint)
         return labels
-
-    def split(self, whole: Mask) -> dict[str, Mask]:
-        """The regions of any outline. Without T1ce, it has none inside it."""
-        if self._guide is None or self._t1ce is None or not whole.any():
-            return {"WT": whole}
-        box = bounding_box(self._brain)
-        inner = self._guide.split(whole[box])
-        return {"WT": whole} | {name: paste(mask, box, whole.shape) for name, mask in inner.items()}
 
     def _with_cavity_mended(
         self, labels: Array, cavity: int, points: Array, hint: Hint, earlier: Sequence[Hint]
@@ -122,7 +97,7 @@ class Corrector:
         points: Array,
         earlier: Sequence[Hint],
     ) -> Array | None:
-        """Where `auto` agrees with the hint, all of the misnamed part takes the tissue at once.
+        """Where the method agrees with the hint, all of the misnamed part takes the tissue at once.
 
         None if it does not agree, or if an earlier hint has already shaped that part.
         """
@@ -134,34 +109,12 @@ class Corrector:
         shaped = (_local(each, box, labels) for each in earlier if each.tissue)
         if self._t1ce is None or any(misnamed[tuple(each.T)].any() for each in shaped):
             return None
-        suggested = convention.encode(self.split(whole))
+        suggested = convention.encode(self._split(whole))
         if any((convention.mask(suggested[where], r) != hint.says(r)).any() for r in ("TC", "ET")):
             return None
         value, renamed = suggested[where][0], labels.copy()
         renamed[box][joined(misnamed & (suggested[box] == value), hinted[box])] = value
         return renamed
-
-    @cached_property
-    def _guide(self) -> Guide | None:
-        return self._fetch_guide() if self._fetch_guide else None
-
-    @cached_property
-    def _odds(self) -> Array | None:
-        """The guide's log odds on the blocks."""
-        if self._guide is None or not self._guide.odds:
-            return None
-        box = bounding_box(self._blocks.brain)
-        shape, whole = self._blocks.brain[box].shape, self._blocks.brain.shape
-        odds = np.clip(self._guide.odds, -_SUREST, _SUREST)
-        return np.stack([paste(resize(each, shape), box, whole) for each in odds])
-
-    def _guided(self, cells: Box, region: int, hint: Hint) -> Blocks:
-        """The blocks, with the network's opinion of a region as one more channel."""
-        blocks = self._blocks.within(cells)
-        if not hint.tissue or self._odds is None:
-            return blocks
-        opinion = _GUIDE_WEIGHT * self._odds[region][cells][np.newaxis]
-        return replace(blocks, channels=np.concatenate([blocks.channels, opinion]))
 
     def _relabel(
         self, labels: Array, box: Box, whole: Mask, convention: Convention, hint: Hint
@@ -173,7 +126,7 @@ class Corrector:
         labels[box] = relabel(labels[box], whole, convention, judged_by, self._spacing)
         is_new = np.count_nonzero(added) > _NEW_LESION * np.count_nonzero(whole)
         if is_new and convention.has_tissues and t1ce is not None:
-            labels[box][added] = convention.encode(self.split(convention.mask(labels)))[box][added]
+            labels[box][added] = convention.encode(self._split(convention.mask(labels)))[box][added]
 
     def _mend_tissues(
         self,
@@ -186,10 +139,8 @@ class Corrector:
     ) -> None:
         """In place, on the voxels of `cells`."""
         whole, core, enhancing = (convention.mask(labels, each) for each in REGIONS)
-        blocks = self._guided(cells, 1, hint)
-        blocks = replace(
-            blocks, brain=blocks.shrink(whole) > 0
-        )  # the core grows only in the tumour
+        blocks = self._blocks.within(cells)
+        blocks = replace(blocks, brain=blocks.shrink(whole) > 0)  # the core stays in the tumour
         window = Window(blocks, whole, self._spacing, ADDING if hint.says("TC") else REMOVING)
         new_core = moved_outline(window, core, core_pins[-1], core_pins[:-1]) & whole
         t1ce = None if self._t1ce is None else self._t1ce[self._blocks.voxels(cells)]

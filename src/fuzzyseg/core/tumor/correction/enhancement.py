@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.imaging import bounding_box, distance_to, gaussian, paste
+from fuzzyseg.core.imaging import bounding_box, distance_to, gaussian, joined, paste
 from fuzzyseg.core.tumor.correction.outline import Pin
-from fuzzyseg.core.tumor.correction.spread import joined
 
 _NOISE_BLUR = 0.7  # mm
 _REACH = 20.0  # mm over which a hint's brightness sets the level

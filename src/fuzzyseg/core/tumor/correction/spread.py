@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Mask, Spacing
-from fuzzyseg.core.imaging import components, dilate, distance_to, fill_holes, gaussian, opening
+from fuzzyseg.core.imaging import (
+    dilate,
+    distance_to,
+    fill_holes,
+    gaussian,
+    joined,
+    opening,
+)
 from fuzzyseg.core.tumor.correction.likeness import Likeness, likeness
 
 REACH = 60.0  # mm; one hint changes nothing farther away
@@ -115,8 +122,3 @@ def _connected(scene: Scene, score: Array, mark: Mask) -> Array:
     thick = opening(backed, _NECK_RADIUS, scene.spacing) & likely
     reached = joined((thick | mark) & scene.open, scene.hinted)
     return np.where(dilate(reached, 1.5, (1,) * score.ndim), score, np.minimum(score, -0.5))
-
-
-def joined(mask: Mask, seeds: Mask) -> Mask:
-    labels, sizes = components(mask, diagonal=False)
-    return (np.bincount(labels[seeds & mask], minlength=sizes.size) > 0)[labels]

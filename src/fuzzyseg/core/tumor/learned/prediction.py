@@ -81,6 +81,14 @@ def widened(box: Box, multiple: int) -> Box:
     )
 
 
+def scaled(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
+    """The box that covers the same part of an image, once that has been resized."""
+    return tuple(
+        slice(part.start * after // before, -(-part.stop * after // before))
+        for part, before, after in zip(box, old, new, strict=True)
+    )
+
+
 def within(inner: Box, outer: Box) -> Box:
     """`inner`, counted from the corner of `outer`."""
     return tuple(

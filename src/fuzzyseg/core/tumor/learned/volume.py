@@ -22,7 +22,7 @@ from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.core.tumor.finding import DOES_NOT_ENHANCE, ESTIMATED_CORE, Finding, sequence_notes
 from fuzzyseg.core.tumor.learned import review
 from fuzzyseg.core.tumor.learned.lesions import choose_lesions, membership
-from fuzzyseg.core.tumor.learned.prediction import Prediction, find, outline
+from fuzzyseg.core.tumor.learned.prediction import Prediction, find, outline, scaled
 from fuzzyseg.core.tumor.learned.settings import LearnedSettings
 
 _ONLY_CORE = "Without FLAIR or T2, only the core was outlined, and not its oedema."
@@ -108,7 +108,7 @@ def tumor_in_volume(
     if {"WT", "ET"} <= set(odds) and first.brain.shown["t1ce"][box][lesions.odds > 0].mean() < 0.5:
         odds = {"WT": lesions.odds}
         notes.append("T1ce misses most of the tumour, so its core and enhancing part are unknown.")
-    own_box = _scaled(box, fine.shape, shape)
+    own_box = scaled(box, fine.shape, shape)
     odds = {name: _on_scan(each, box, fine.shape, shape, own_box) for name, each in odds.items()}
     tumor = (odds[regions[0]] > 0) & layout.brain[own_box]
     masks = {name: tumor & (each > 0) for name, each in odds.items()}
@@ -139,13 +139,6 @@ def _pattern_flags(layout: Layout) -> list[str]:
     if all(is_featureless(each, brain, steps, resampled=False) for each in images.values()):
         return [NOT_A_HEAD]
     return alignment_flags(images, erode(brain, _RIND, steps), steps)
-
-
-def _scaled(box: Box, old: tuple[int, ...], new: tuple[int, ...]) -> Box:
-    return tuple(
-        slice(part.start * after // before, -(-part.stop * after // before))
-        for part, before, after in zip(box, old, new, strict=True)
-    )
 
 
 def _on_scan(

@@ -20,10 +20,10 @@ from timing import duration, megabytes, plain, seconds, timed
 import fuzzyseg
 from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.methods import METHODS
-from fuzzyseg.plugin.cases import geometry
-from fuzzyseg.plugin.docks import PAGES, Panel
-from fuzzyseg.plugin.jobs import Jobs
-from fuzzyseg.plugin.window import canvas_widget, main_window
+from fuzzyseg.plugin.panel.docks import PAGES, Panel
+from fuzzyseg.plugin.state.geometry import geometry
+from fuzzyseg.plugin.state.window import canvas_widget, main_window
+from fuzzyseg.plugin.widgets.jobs import Jobs
 
 OURS = str(Path(fuzzyseg.__file__).parent)
 
@@ -132,7 +132,7 @@ def step_through(cases, visits=100):
     page, times, memory = panel.page("Cohort"), [], []
 
     def wait():
-        while page.jobs.busy or page.reviewing.jobs.busy:
+        while page.jobs.busy or page.review.jobs.busy:
             QTest.qWait(2)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -14,7 +14,7 @@ import nibabel as nib
 import numpy as np
 import pydicom
 import skfuzzy
-from clicks import simulate_tissues
+from clicks import simulate, tissue_click
 from common import brats_files, data, publish, read, table
 from libraries import kernels
 from registration import as_nibabel, plain_simpleitk, random_motion, rescanned
@@ -109,7 +109,7 @@ def auto():
         runs.append(seconds(lambda s=scan: fuzzyseg.segment(s), 1, warm=not runs))
         scores.append(seconds(lambda t=truth: fuzzyseg.score(shifted(t), t), 1, warm=not scores))
         lesions.append(seconds(lambda t=truth: fuzzyseg.measure(t), 1, warm=not lesions))
-        clicks += simulate_tissues(scan, truth, Recipe.of(), 4).seconds
+        clicks += simulate(Pipeline(scan), truth, Recipe.of(), tissue_click, 4)[1]
     for title, times in (
         ("`auto`, four sequences in memory to labels", runs),
         ("A click that names a tissue", clicks),

@@ -7,8 +7,8 @@ from qtpy.QtTest import QTest
 from qtpy.QtWidgets import QApplication, QMessageBox
 from superqt import QCollapsible
 
-from fuzzyseg.plugin.tags import document_of
-from fuzzyseg.plugin.window import canvas_widget, main_window
+from fuzzyseg.plugin.state.tags import document_of
+from fuzzyseg.plugin.state.window import canvas_widget, main_window
 
 LEFT, NO_KEY = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 PATIENCE = 180_000  # ms; only a hang takes this long, even on a busy machine
@@ -83,12 +83,12 @@ class Driver:
         Jobs, previews, refreshes and the grid view each keep a timer running until they are done.
         """
         workspace, controls = self.panel.workspace, self.panel.controls
-        owners, calm = (self.panel, workspace, controls.editor, controls.looking), 0
+        owners, calm = (self.panel, workspace, controls.editor, controls.view_commands), 0
 
         def is_calm():
             nonlocal calm
             timers = (timer for owner in owners for timer in owner.findChildren(QTimer))
-            pending = any(t.isActive() and t is not workspace.safekeeping.copy_soon for t in timers)
+            pending = any(t.isActive() and t is not workspace.unsaved.copy_soon for t in timers)
             calm = 0 if pending else calm + 1
             return calm > 4
 

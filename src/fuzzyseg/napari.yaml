@@ -5,67 +5,67 @@ contributions:
   commands:
     - id: fuzzyseg.read
       title: Open a scan, a case folder or labels
-      python_name: fuzzyseg.plugin.reader:get_reader
+      python_name: fuzzyseg.plugin.opening.reader:get_reader
     - id: fuzzyseg.write
       title: Save labels on their scan's grid
-      python_name: fuzzyseg.plugin.writer:write
+      python_name: fuzzyseg.plugin.opening.writer:write
     - id: fuzzyseg.glioma
       title: Phantom with a glioma
-      python_name: fuzzyseg.plugin.reader:glioma
+      python_name: fuzzyseg.plugin.opening.reader:glioma
     - id: fuzzyseg.non_enhancing
       title: Phantom with a non-enhancing glioma
-      python_name: fuzzyseg.plugin.reader:non_enhancing
+      python_name: fuzzyseg.plugin.opening.reader:non_enhancing
     - id: fuzzyseg.healthy
       title: Phantom with no tumour
-      python_name: fuzzyseg.plugin.reader:healthy
+      python_name: fuzzyseg.plugin.opening.reader:healthy
     - id: fuzzyseg.panel
       title: fuzzyseg panel
-      python_name: fuzzyseg.plugin.docks:Panel
+      python_name: fuzzyseg.plugin.panel.docks:Panel
     - id: fuzzyseg.auto
       title: Automatic
-      python_name: fuzzyseg.plugin.docks:auto
+      python_name: fuzzyseg.plugin.panel.docks:auto
     - id: fuzzyseg.cascade
       title: Cascade
-      python_name: fuzzyseg.plugin.docks:cascade
+      python_name: fuzzyseg.plugin.panel.docks:cascade
     - id: fuzzyseg.kmeans
       title: K-means
-      python_name: fuzzyseg.plugin.docks:kmeans
+      python_name: fuzzyseg.plugin.panel.docks:kmeans
     - id: fuzzyseg.fcm
       title: FCM
-      python_name: fuzzyseg.plugin.docks:fcm
+      python_name: fuzzyseg.plugin.panel.docks:fcm
     - id: fuzzyseg.kifcm
       title: KIFCM
-      python_name: fuzzyseg.plugin.docks:kifcm
+      python_name: fuzzyseg.plugin.panel.docks:kifcm
     - id: fuzzyseg.kmfcm
       title: KMFCM
-      python_name: fuzzyseg.plugin.docks:kmfcm
+      python_name: fuzzyseg.plugin.panel.docks:kmfcm
     - id: fuzzyseg.fcm_ica
       title: FCM with ICA
-      python_name: fuzzyseg.plugin.docks:fcm_ica
+      python_name: fuzzyseg.plugin.panel.docks:fcm_ica
     - id: fuzzyseg.fcm_m1
       title: FCM, metric M1
-      python_name: fuzzyseg.plugin.docks:fcm_m1
+      python_name: fuzzyseg.plugin.panel.docks:fcm_m1
     - id: fuzzyseg.fcm_m2
       title: FCM, metric M2
-      python_name: fuzzyseg.plugin.docks:fcm_m2
+      python_name: fuzzyseg.plugin.panel.docks:fcm_m2
     - id: fuzzyseg.fcm_m3
       title: FCM, metric M3
-      python_name: fuzzyseg.plugin.docks:fcm_m3
+      python_name: fuzzyseg.plugin.panel.docks:fcm_m3
     - id: fuzzyseg.correct
       title: Correct
-      python_name: fuzzyseg.plugin.docks:correct
+      python_name: fuzzyseg.plugin.panel.docks:correct
     - id: fuzzyseg.metrics
       title: Metrics
-      python_name: fuzzyseg.plugin.docks:metrics
+      python_name: fuzzyseg.plugin.panel.docks:metrics
     - id: fuzzyseg.preprocess
       title: Preprocess
-      python_name: fuzzyseg.plugin.docks:preprocess
+      python_name: fuzzyseg.plugin.panel.docks:preprocess
     - id: fuzzyseg.tune
       title: Tune (GA or ICA)
-      python_name: fuzzyseg.plugin.docks:tune
+      python_name: fuzzyseg.plugin.panel.docks:tune
     - id: fuzzyseg.cohort
       title: Cohort
-      python_name: fuzzyseg.plugin.docks:cohort
+      python_name: fuzzyseg.plugin.panel.docks:cohort
   readers:
     - command: fuzzyseg.read
       accepts_directories: true

@@ -9,8 +9,8 @@ from napari.settings import get_settings
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication, QFileDialog
 
-from fuzzyseg.plugin.docks import Panel
-from fuzzyseg.plugin.window import is_open
+from fuzzyseg.plugin.panel.docks import Panel
+from fuzzyseg.plugin.state.window import is_open
 
 
 @pytest.fixture

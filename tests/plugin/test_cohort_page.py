@@ -75,7 +75,7 @@ def test_a_review_from_the_keyboard_reaches_the_tables_and_the_export(app, page,
     app.press(page.steps["reject"])
     assert page.list.table.column_text(1) == ["accepted", "corrected", "rejected"]
     assert page.list.progress.text() == "3 of 3 reviewed"
-    page.reviewing.scoring.result()
+    page.review.scoring.result()
     scores = {(r["method"], r["case"]) for r in rows_of(page.folder.root / "scores.csv")}
     assert len([each for each in scores if each[0] == "auto"]) == 3
     assert [case for method, case in scores if "correct" in method] == ["case1"]
@@ -110,7 +110,7 @@ def test_saving_is_no_verdict_and_a_rejection_holds_until_it_is_lifted(app, page
     app.press(page.steps["reject"])
     assert table.column_text(1)[0] == "to do"
     app.key("A")
-    page.reviewing.scoring.result()
+    page.review.scoring.result()
     app.until(lambda: table.column_text(4)[0])
     assert table.column_text(1)[0] == "corrected"
     assert float(table.column_text(4)[0]) > float(volume)

@@ -9,8 +9,8 @@ from qtpy.QtCore import Qt
 from scipy import ndimage
 
 import fuzzyseg
-from fuzzyseg.plugin.docks import Panel
-from fuzzyseg.plugin.window import canvas_widget, is_open, main_window
+from fuzzyseg.plugin.panel.docks import Panel
+from fuzzyseg.plugin.state.window import canvas_widget, is_open, main_window
 
 
 def deepest(mask):

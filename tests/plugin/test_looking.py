@@ -8,7 +8,7 @@ from files import write_case
 from qtpy.QtCore import Qt
 
 import fuzzyseg
-from fuzzyseg.plugin.views import crosshair
+from fuzzyseg.plugin.viewing.slices import crosshair
 
 
 def where(app):

@@ -10,8 +10,8 @@ import pytest
 from files import nifti, save, tumor_slice, voxels, write_case, write_picture
 
 import fuzzyseg
-from fuzzyseg.plugin.tags import tag_of
-from fuzzyseg.plugin.workspace import NO_IMAGE
+from fuzzyseg.plugin.state.tags import tag_of
+from fuzzyseg.plugin.state.workspace import NO_IMAGE
 
 ENDLESS = {"tol": 0, "max_iter": 100_000}  # far longer than the driver waits
 
@@ -230,9 +230,7 @@ def test_fifty_runs_leave_nothing_behind(opened):
     for _ in range(50):
         opened.press(page.run_button, wait=False)
         opened.until(lambda: not page.jobs.busy)
-        with opened.panel.workspace.session(
-            opened.panel.workspace.current()
-        ).pipeline() as pipeline:
+        with opened.panel.workspace.current().ready_session().pipeline() as pipeline:
             arrays += [weakref.ref(opened.layer("fcm").data), weakref.ref(pipeline)]
     opened.settle()
     gc.collect()

@@ -8,7 +8,7 @@ from files import nifti, save
 
 import fuzzyseg
 from fuzzyseg.core.network.model import SHIPPED_FILE
-from fuzzyseg.plugin.safekeeping import is_unsaved
+from fuzzyseg.plugin.state.unsaved import is_unsaved
 
 
 def test_the_cascade_is_a_method_and_the_model_can_be_a_file(opened, case_folder, tmp_path):

@@ -18,8 +18,8 @@ from superqt import QCollapsible
 
 import fuzzyseg
 from fuzzyseg.methods import METHODS
-from fuzzyseg.plugin.docks import PAGES
-from fuzzyseg.plugin.window import canvas_widget
+from fuzzyseg.plugin.panel.docks import PAGES
+from fuzzyseg.plugin.state.window import canvas_widget
 
 MANIFEST = PluginManifest.from_file(package_files("fuzzyseg") / "napari.yaml").contributions
 

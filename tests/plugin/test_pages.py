@@ -11,9 +11,9 @@ from qtpy.QtCore import Qt
 import fuzzyseg
 from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.methods import METHODS
-from fuzzyseg.plugin.editor import Tool
-from fuzzyseg.plugin.tags import tag_of
-from fuzzyseg.plugin.views import current_slice
+from fuzzyseg.plugin.correcting.editor import Tool
+from fuzzyseg.plugin.state.tags import tag_of
+from fuzzyseg.plugin.viewing.slices import current_slice
 
 
 def same_from_the_command_line(app, button, command, case_folder, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 from files import tumor_slice, voxels, write_case, write_picture
 
 import fuzzyseg
-from fuzzyseg.plugin.views import current_slice
+from fuzzyseg.plugin.viewing.slices import current_slice
 
 
 @pytest.fixture

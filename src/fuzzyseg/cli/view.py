@@ -25,7 +25,7 @@ def run(arguments: argparse.Namespace) -> int:
     screens = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform == "linux" and not any(map(os.environ.get, screens)):
         raise InputError("There is no display for the viewer; the other commands need none.")
-    from fuzzyseg.plugin.launch import launch
+    from fuzzyseg.plugin.panel.launch import launch
 
     launch(arguments.paths)
     return 0

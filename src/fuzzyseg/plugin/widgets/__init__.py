@@ -1,1 +1,1 @@
-"""The pages of the panel, each of which is also a dock widget of its own."""
+"""Parts that any page may use."""

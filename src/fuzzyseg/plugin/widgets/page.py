@@ -8,10 +8,10 @@ from qtpy.QtWidgets import QFileDialog, QFrame, QPushButton, QScrollArea, QVBoxL
 
 from fuzzyseg.core.errors import explain
 from fuzzyseg.core.progress import Progress
-from fuzzyseg.plugin.jobs import Jobs
-from fuzzyseg.plugin.tags import CaseKey
+from fuzzyseg.plugin.state.tags import CaseKey
+from fuzzyseg.plugin.state.workspace import Workspace
+from fuzzyseg.plugin.widgets.jobs import Jobs
 from fuzzyseg.plugin.widgets.parts import column
-from fuzzyseg.plugin.workspace import Workspace
 
 
 class Section(QWidget):

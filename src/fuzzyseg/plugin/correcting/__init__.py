@@ -1,0 +1,1 @@
+"""Mending and measuring labels, with the mouse and the keys."""

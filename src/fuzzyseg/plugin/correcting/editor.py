@@ -1,0 +1,306 @@
+"""The tool in the user's hand, and the edits that it sends to the document."""
+
+from collections import deque
+from enum import Enum
+from functools import partial
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import Signal
+
+from fuzzyseg.core.conventions import Convention
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.imaging import dilate, joined
+from fuzzyseg.core.progress import quietly
+from fuzzyseg.core.tissues import Tissue
+from fuzzyseg.core.tumor.hints import Hint
+from fuzzyseg.editing import operations
+from fuzzyseg.editing.document import Document, Snapshot
+from fuzzyseg.editing.session import Operation
+from fuzzyseg.pipeline.recipe import Recipe
+from fuzzyseg.plugin.state import display, overlays
+from fuzzyseg.plugin.state.layers import LayerData, set_visible
+from fuzzyseg.plugin.state.tags import Role, document_of
+from fuzzyseg.plugin.state.workspace import Workspace
+from fuzzyseg.plugin.viewing.slices import current_slice
+from fuzzyseg.plugin.widgets.jobs import Jobs
+from fuzzyseg.plugin.widgets.page import Section
+
+Stroke = tuple[tuple[int, ...], ...]
+_DRAWN = "drawn"
+
+
+class Tool(Enum):
+    HINT = "Hint"
+    BRUSH = "Brush"
+    FILL = "Fill"
+    DELETE = "Delete lesion"
+    KEEP = "Keep lesion"
+    CLUSTER = "Pick clusters"
+
+
+NAPARI_MODES = {Tool.BRUSH: "paint", Tool.FILL: "fill"}
+"""These are napari's own tools. The others act on a click or a scribble."""
+
+
+class Editor(Section):
+    """One for each viewer. It shows nothing itself: rows of buttons and the keys all drive it."""
+
+    tool_changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.tool: Tool | None = None
+        self.tissue: Tissue | None = Tissue.TUMOR  # None is "not tumour"
+        self._queue: deque[tuple[Any, str, Operation]] = deque()
+        self.is_panning = False  # while Space is held
+        self._ahead = Jobs(self)
+        self._prepared_for: object = None
+        self._sketched: object = None
+        self._watched: object = None  # the ID of the layer whose tool is followed
+        self.jobs.failed.connect(lambda _: self._queue.clear())
+
+    @property
+    def layer(self) -> Any:
+        """The selected labels of the current case, other than its truth; else the top visible."""
+        case, active = self.workspace.current(), self.workspace.viewer.layers.selection.active
+        layers = case.layers_of(Role.RESULT, Role.LABELS) if case else []
+        editable = filter(document_of, layers)
+        return min(editable, key=lambda x: (x is not active, not x.visible), default=None)
+
+    def refresh(self) -> None:
+        """Follow the user, who may have taken up one of napari's tools or put it down."""
+        layer = self.layer
+        if layer is not None and layer.unique_id != self._watched:
+            self._watched = layer.unique_id
+            layer.events.mode.connect(self._follow_mode)
+            if self.tool:
+                self.guarded(partial(self._hand_over, layer))()
+        self.sketch(())
+        self._prepare()
+
+    def choose_tool(self, tool: Tool | None) -> None:
+        self.tool, active = tool, self.workspace.viewer.layers.selection.active
+        if tool is not None and tool not in NAPARI_MODES and active and active is not self.layer:
+            active.mode = "pan_zoom"
+        if tool in NAPARI_MODES and self.layer is None:
+            self.start_blank()
+        elif self.layer is not None:
+            self._hand_over(self.layer)
+        if tool is Tool.CLUSTER:
+            self._show_clusters()
+        else:
+            display.remove(self.workspace, overlays.CLUSTERS)
+        self.sketch(())
+        self._prepare()
+        self.tool_changed.emit()
+        if tool and self.workspace.viewer.dims.ndisplay == 3:
+            raise InputError("Clicks need a slice; press Axial, Coronal or Sagittal.")
+
+    def choose_tissue(self, tissue: Tissue | None) -> None:
+        self.tissue = tissue
+        self.choose_tool(self.tool if self.tool in (Tool.HINT, *NAPARI_MODES) else Tool.HINT)
+
+    def stroke(self, points: Stroke) -> None:
+        """A click or a scribble with the tool in hand."""
+        if self.tool is Tool.HINT:
+            self.edit("hint", partial(operations.hinted, self._hint(points)), may_begin=True)
+        elif self.tool is Tool.CLUSTER:
+            self.edit("clusters", partial(operations.with_cluster_toggled, points[0]))
+        elif self.tool in (Tool.DELETE, Tool.KEEP):
+            keep = self.tool is Tool.KEEP
+            self.edit("lesion", lambda _, now: operations.with_lesion(points[0], keep, now))
+
+    def paint(self, voxels: Stroke, axis: int) -> None:
+        """The brush or the fill, on a slice across `axis` that napari's canvas does not show."""
+        layer, document = self.layer, document_of(self.layer)
+        if document is None or not voxels:
+            return
+        plane = np.moveaxis(document.labels, axis, 0)[voxels[0][axis]]
+        touched = np.zeros(plane.shape, bool)
+        touched[tuple(np.delete(voxels, axis, 1).T)] = True
+        if self.tool is Tool.BRUSH:
+            steps = np.delete(layer.scale, axis)
+            area = dilate(touched, layer.brush_size / 2 * min(layer.scale), steps.tolist())
+        else:
+            area = joined(plane == plane[touched][0], touched)
+        plane[area] = layer.selected_label
+        layer.refresh(thumbnail=False, extent=False)
+
+    def end_stroke(self) -> None:
+        if (document := document_of(self.layer)) and document.absorb():
+            self.workspace.documents.show(self.layer)
+
+    def resize_brush(self, change: int) -> None:
+        if (layer := self.layer) is not None:
+            layer.brush_size = max(layer.brush_size + change, 1)
+
+    def edit(self, kind: str, operation: Operation, may_begin: bool = False) -> None:
+        """Edits that come faster than results wait their turn."""
+        if self.layer is None and not may_begin:
+            raise InputError("There is no result yet; press Run on the Segment page.")
+        self.workspace.required()
+        self._queue.append((self.layer, kind, operation))
+        if not self.jobs.busy:
+            self._next()
+
+    def undo(self) -> None:
+        if len(self._queue) > 1:  # a change that is still on its way is the last one
+            self._queue.pop()
+        elif self.jobs.busy:
+            self.cancel()
+        elif layer := self._for_history():
+            layer.undo()
+
+    def redo(self) -> None:
+        if not self.jobs.busy and (layer := self._for_history()):
+            layer.redo()
+
+    def cancel(self) -> None:
+        self._queue.clear()
+        super().cancel()
+        self.sketch(())
+
+    def split(self) -> None:
+        self.edit("split", operations.split)
+
+    def fill_between(self) -> None:
+        layer = self.layer
+        if not (document := document_of(layer)):
+            raise InputError("There are no labels yet; paint with the brush first.")
+        shown = current_slice(self.workspace.viewer, layer)
+        strokes, label = document.last_strokes()
+        fill = partial(operations.between_slices, strokes, label, shown[0] if shown else 0)
+        self.edit("between", lambda _, now: fill(now))
+
+    def state_convention(self, convention: Convention) -> None:
+        self.edit("convention", lambda _, now: operations.with_convention(convention, now))
+
+    def start_blank(self) -> None:
+        case = self.workspace.required()
+        session = case.ready_session()
+
+        def work() -> LayerData:
+            with quietly():
+                blank = session.run(case.pinned(Recipe.of()), from_nothing=True)
+            return display.result_layer(blank, case.case, _DRAWN)
+
+        def done(layer_data: LayerData) -> None:
+            layer = display.show(self.workspace, layer_data)
+            self._queue = deque((own or layer, *rest) for own, *rest in self._queue)  # type: ignore[misc]
+            self._next()
+
+        self.jobs.start(work, done)
+
+    def sketch(self, points: Stroke) -> None:
+        """Show the hints so far, and the stroke being drawn, while that tool is in hand."""
+        case, document = self.workspace.current(), document_of(self.layer)
+        hints = [*(document.state.hints if document else ()), *[self._hint(points)] * bool(points)]
+        shown = (case and case.case, hints) if self.tool is Tool.HINT and hints else None
+        if shown == self._sketched:
+            return
+        self._sketched = shown
+        if case and shown:
+            display.show(self.workspace, overlays.hint_layer(hints, case.case, case.grid))
+        else:
+            display.remove(self.workspace, overlays.HINTS)
+
+    def _next(self) -> None:
+        if not self._queue:
+            return
+        layer, kind, operation = self._queue[0]
+        if layer is None:
+            self.start_blank()
+            return
+        case = next((each for each in self.workspace.cases() if each.owns(layer)), None)
+        if case is None or (document := document_of(layer)) is None:
+            self._queue.clear()
+            return
+        try:
+            case.check_unmoved(layer)
+            session, before = case.ready_session(), document.snapshot()
+        except InputError as error:
+            self.jobs.fail(error)
+            return
+
+        def done(after: Snapshot) -> None:
+            # If the user has painted meanwhile, the edit is made again on top of that.
+            if document_of(layer) is document and document.version is before.version:
+                self._queue.popleft()
+                document.commit(kind, after)
+                self.workspace.documents.show(layer)
+            self._next()
+
+        self.jobs.start(partial(session.edit, operation, before), done)
+
+    def _hint(self, points: Stroke) -> Hint:
+        named = self.tissue and self.tissue is not Tissue.TUMOR
+        return Hint(self.tissue is not None, points, self.tissue.value if named else None)  # type: ignore[union-attr]
+
+    def _hand_over(self, layer: Any) -> None:
+        """Set napari's own tool and label to ours."""
+        document = document_of(layer)
+        assert document is not None
+        if self.tool in NAPARI_MODES:
+            self._allow_tissue(layer, document)
+            self.workspace.viewer.layers.selection.active = layer
+            set_visible(layer, True)
+            layer.selected_label = operations.label_for(document.convention, self.tissue)
+        layer.mode = NAPARI_MODES.get(self.tool, "pan_zoom") if self.tool else "pan_zoom"
+
+    def _allow_tissue(self, layer: Any, document: Document) -> None:
+        tissue, convention = self.tissue or Tissue.TUMOR, document.convention
+        if tissue is not Tissue.TUMOR and not (convention and convention.can_hold(tissue)):
+            document.commit("tissues", operations.with_room_for(tissue, document.snapshot()))
+            self.workspace.documents.show(layer)
+
+    def _follow_mode(self, event: Any) -> None:
+        mode = str(event.source.mode)
+        if event.source is not self.layer or self.is_panning:
+            return
+        tool = next((each for each, name in NAPARI_MODES.items() if name == mode), None)
+        if tool or mode != "pan_zoom" or self.tool in NAPARI_MODES:
+            self.tool = tool
+            self.tool_changed.emit()
+
+    def _for_history(self) -> Any:
+        """Ground truth and a brain mask can be painted on too."""
+        active = self.workspace.viewer.layers.selection.active
+        return (
+            active
+            if hasattr(active, "undo") and getattr(active, "mode", "") != "pan_zoom"
+            else self.layer
+        )
+
+    def _show_clusters(self) -> None:
+        case, document = self.workspace.required(), document_of(self.layer)
+        recipe, session = document and document.state.recipe, case.ready_session()
+        if not (recipe and recipe.row.has_clusters):
+            self.tool = None
+            self.tool_changed.emit()
+            raise InputError("This result has no clusters to pick; use hints or the brush.")
+
+        def work() -> LayerData:
+            with quietly():
+                return overlays.cluster_layer(session.run(recipe), case.case)
+
+        def done(layer_data: LayerData) -> None:
+            display.show(self.workspace, layer_data)
+            self._next()
+
+        self.jobs.start(work, done)
+
+    def _prepare(self) -> None:
+        """Do a first hint's one-off work while the user is still aiming."""
+        case, document = self.workspace.current(), document_of(self.layer)
+        if self.tool is not Tool.HINT or case is None:
+            return
+        recipe = (document and document.state.method) or Recipe.of()
+        try:
+            session = case.ready_session()
+        except InputError:  # the hint itself will say what is wrong
+            return
+        learned = bool(recipe.row.canvas)
+        if (wanted := (id(session), recipe, learned)) != self._prepared_for:
+            self._prepared_for = wanted
+            self._ahead.start(partial(session.prepare_for_hints, recipe, learned), lambda _: None)

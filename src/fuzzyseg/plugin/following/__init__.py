@@ -1,0 +1,1 @@
+"""Comparing a patient's visits."""

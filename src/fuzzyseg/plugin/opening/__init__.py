@@ -1,0 +1,1 @@
+"""Opening scans and labels, and saving labels."""

@@ -1,0 +1,126 @@
+"""From a path to layers: a case, a few pictures, or a file of labels."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from fuzzyseg.core.conventions import Convention
+from fuzzyseg.core.errors import InputError
+from fuzzyseg.editing.recovery import abandoned
+from fuzzyseg.io import formats, names
+from fuzzyseg.io.candidates import Case, CaseInDoubt
+from fuzzyseg.io.cases import IsLabels, judge_truths, read_scan
+from fuzzyseg.io.discovery import find_cases
+from fuzzyseg.io.discovery.layouts import is_label_folder
+from fuzzyseg.io.images import open_image
+from fuzzyseg.io.label_files import is_unedited_result, read_labels
+from fuzzyseg.pipeline.align import onto_scan
+from fuzzyseg.pipeline.scan import Scan
+from fuzzyseg.pipeline.source import Source
+from fuzzyseg.plugin.state.cases import OpenCase
+from fuzzyseg.plugin.state.layers import TRUTH_NAME, LayerData, case_of, document_layer, scan_layers
+from fuzzyseg.plugin.state.tags import Role
+
+_MOST_PICTURES = 64
+
+
+@dataclass
+class Opened:
+    layers: list[LayerData] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def open_path(
+    path: Path, register: bool = True, hosts: Sequence[OpenCase] = (), reference: str = ""
+) -> Opened:
+    """A file of labels joins one of the `hosts`, the cases that are open, if it fits."""
+    path = path.absolute()
+    if formats.unwrapped(path).is_file():
+        is_truth = names.parse(formats.stem(path)).content == names.TRUTH
+        if (is_truth or is_label_folder(path.parent)) and not is_unedited_result(path):
+            return _labels(path, TRUTH_NAME, Role.TRUTH, hosts)
+        if _is_segmentation(path):
+            return _labels(path, formats.stem(path), Role.LABELS, hosts)
+    cases = find_cases(path)
+    if len(cases) == 1:
+        try:
+            return read_case(cases[0], register, reference)
+        except IsLabels:  # another tool's prediction is often named only after its case
+            if path.is_dir():
+                raise
+            return _labels(path, formats.stem(path), Role.LABELS, hosts)
+    if len(cases) > _MOST_PICTURES or not all(case.is_picture for case in cases):
+        raise CaseInDoubt(
+            f"{path.name} holds {len(cases)} cases; choose one, or step through them on the Cohort "
+            "page.",
+            cases,
+        )
+    return _pictures(cases)
+
+
+def read_case(case: Case, register: bool, reference: str) -> Opened:
+    return open_case(case, read_scan(case, register=register, reference=reference))
+
+
+def open_case(case: Case, scan: Scan, convention: Convention | None = None) -> Opened:
+    """Ground truth that cannot be read costs a note, not the scan."""
+    notes = [*scan.describe_moves(), *(f"Check: {flag}" for flag in scan.flags)]
+    try:
+        truth, refused = judge_truths(case, scan, convention)
+        notes += truth.notes if truth else refused.values()
+    except InputError as error:
+        truth = None
+        notes.append(f"The ground truth was not opened: {error}")
+    layers = scan_layers(scan, truth)
+    for copy, labels in abandoned(scan):
+        name = labels.name.removesuffix(" recovered") + " recovered"
+        owner = case_of(scan)
+        layers.append(
+            document_layer(labels, name, Role.LABELS, owner, is_safe=False, recovered=copy)
+        )
+        notes.append(f"Edits that were never saved have come back, as '{name}'.")
+    return Opened(layers, notes)
+
+
+def _pictures(cases: Sequence[Case]) -> Opened:
+    """The first picture ends up on top, and only it shows."""
+    opened = Opened()
+    for case in cases:
+        try:
+            one = open_case(case, read_scan(case))
+        except InputError as error:
+            opened.notes.append(str(error))
+            continue
+        for _, arguments, _ in one.layers if opened.layers else ():
+            arguments["visible"] = False
+        opened.layers[:0] = one.layers
+        opened.notes += one.notes
+    if not opened.layers:
+        raise InputError(opened.notes[0])
+    return opened
+
+
+def _is_segmentation(path: Path) -> bool:
+    try:
+        volume = open_image(Source(path))
+    except InputError:  # it is something else, or reading it as a scan will say what is wrong
+        return False
+    return bool(volume.mark or volume.segments)
+
+
+def _labels(path: Path, name: str, role: Role, hosts: Sequence[OpenCase]) -> Opened:
+    """They join the case that their name gives, or else the only one whose grid they fit."""
+    labels, fitting = read_labels(path, as_truth=role is Role.TRUTH), []
+    for host in hosts:
+        with suppress(InputError):
+            placed = onto_scan(labels, host.origin or Scan({}, host.grid, host.case.name))
+            fitting.append((host.owns_file(path), host.case, placed))
+    owners = [each for each in fitting if each[0]] or fitting
+    if len(owners) == 1 and owners[0][0] is not False:
+        _, case, placed = owners[0]
+        return Opened([document_layer(placed, name, role, case)], list(placed.notes))
+    if not any(each[0] is False for each in owners):
+        return Opened([document_layer(labels, name, role, None)], list(labels.notes))
+    note = f"{path.name} seems to be another case's; to score with it anyway, choose it on Metrics."
+    return Opened([document_layer(owners[0][2], formats.stem(path), role, None)], [note])

@@ -1,0 +1,1 @@
+"""The docks, and the bars above and below their pages."""

@@ -1,0 +1,1 @@
+"""What all of a viewer's pages share: its cases, their sessions, and the layers that show them."""

@@ -1,0 +1,1 @@
+"""Fitting a method's settings to ground truth."""

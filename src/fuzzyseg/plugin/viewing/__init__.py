@@ -1,0 +1,1 @@
+"""Moving through a scan, and ways of showing it."""

@@ -50,6 +50,10 @@ class Driver:
     def readout(self):
         return self.panel.readout.text()
 
+    @property
+    def flags(self):
+        return " ".join(self.panel.flags.labels)
+
     def command(self, name):
         """An entry of the View or the Go to menu."""
         self.panel.navigation.commands[name].trigger()

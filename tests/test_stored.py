@@ -5,6 +5,7 @@ import gzip
 import json
 import shutil
 import zlib
+from dataclasses import replace
 from hashlib import sha256
 from pathlib import Path
 
@@ -19,9 +20,15 @@ from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.review import last_visited
 from fuzzyseg.cohort.stored_case import Record
 from fuzzyseg.editing.recovery import RecoveryCopy
+from fuzzyseg.followup.folder import FollowUpFolder
+from fuzzyseg.io.images import mark_of
 from fuzzyseg.io.label_files import read_labels
+from fuzzyseg.io.marks import Mark
+from fuzzyseg.plugin.opening.remembered import as_remembered, file_of
 
-STORED, SECOND, THIRD, FOURTH, FIFTH, SIXTH = sorted(Path(__file__).with_name("stored").iterdir())
+STORED, SECOND, THIRD, FOURTH, FIFTH, SIXTH, SEVENTH = sorted(
+    Path(__file__).with_name("stored").iterdir()
+)
 
 
 def holds(loaded, stored):
@@ -208,3 +215,34 @@ def test_a_slicer_segmentation_keeps_its_voxels_and_tissues():
     labels = read_labels(THIRD / "labels.seg.nrrd")
     assert (labels.convention().name, labels.grid.spacing) == ("brats2023", (2.5, 2.5, 2.5))
     assert zlib.crc32(labels.labels.tobytes()) == 1529626588
+
+
+def test_a_lasso_and_the_choice_of_the_network_open():
+    hints = fuzzyseg.load_recipe(SEVENTH / "lasso.json").this_case_only.hints
+    assert hints == (fuzzyseg.Hint(True, ((30, 20, 20), (30, 30, 32)), lasso=True, learned=False),)
+
+
+@pytest.mark.parametrize("name", ["work.nii.gz", "work.seg.nrrd", "work.mha"])
+def test_labels_that_are_marked_as_work_open(name):
+    assert mark_of(SEVENTH / name) == Mark("brats2023", is_work=True)
+    assert read_labels(SEVENTH / name).convention().name == "brats2023"
+
+
+def test_an_edit_in_a_follow_up_folder_is_still_known(small):
+    folder = FollowUpFolder(SEVENTH / "follow-up")
+    first, second = (replace(small[0], case_id=name) for name in ("first", "second"))
+    assert np.array_equal(folder.edited_labels("patient", first).labels, small[1].labels // 2 * 2)
+    assert (
+        folder.edited_labels("patient", replace(second, sequences={"t1": second.sequences["t1"]}))
+        is None
+    )
+
+
+def test_a_remembered_choice_of_series_opens():
+    (case,) = fuzzyseg.find_cases(SEVENTH / "two-flairs")
+    file_of(case).parent.mkdir(parents=True)
+    shutil.copy(SEVENTH / "choice.json", file_of(case))
+    assert (bool(case.question), as_remembered(case).images["flair"].name) == (
+        True,
+        "a_flair_2.nii.gz",
+    )

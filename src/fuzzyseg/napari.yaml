@@ -66,6 +66,9 @@ contributions:
     - id: fuzzyseg.cohort
       title: Cohort
       python_name: fuzzyseg.plugin.panel.docks:cohort
+    - id: fuzzyseg.follow_up
+      title: Follow-up
+      python_name: fuzzyseg.plugin.panel.docks:follow_up
   readers:
     - command: fuzzyseg.read
       accepts_directories: true
@@ -97,6 +100,7 @@ contributions:
     - {command: fuzzyseg.preprocess, display_name: "Preprocess"}
     - {command: fuzzyseg.tune, display_name: "Tune (GA or ICA)"}
     - {command: fuzzyseg.cohort, display_name: "Cohort"}
+    - {command: fuzzyseg.follow_up, display_name: "Follow-up"}
   menus:
     napari/layers/segment:
       - command: fuzzyseg.panel

@@ -9,6 +9,7 @@ from files import tumor_slice, voxels, write_case, write_picture
 from qtpy.QtCore import Qt
 
 import fuzzyseg
+from fuzzyseg.cohort.review import read_review
 from fuzzyseg.editing.recovery import recovery_folder
 
 
@@ -159,3 +160,13 @@ def test_tuning_on_a_folder_reports_the_held_out_score(app, root):
     app.press(page.run_button, root)
     assert "held-out" in app.message.lower()
     assert page.best.method == "fcm"
+
+
+def test_a_note_is_on_disk_while_it_is_being_typed(app, root):
+    page = app.page("Cohort")
+    app.press(page.folder_button, root)
+    app.press(page.steps["next"])
+    app.qtbot.keyClicks(page.note, "half a sent")
+    app.settle()
+    assert read_review(page.review.case.stored).note == "half a sent"
+    assert page.export_button.isVisible()

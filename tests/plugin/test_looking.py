@@ -73,7 +73,7 @@ def test_a_case_opens_once_and_the_slider_is_its_own(opened, case_folder, tmp_pa
     assert app.viewer.dims.nsteps[0] == scan.grid.shape[0]
 
 
-def test_a_doubtful_folder_opens_a_form_with_the_best_reading(app, case_folder, small):
+def test_a_doubtful_folder_opens_a_form_whose_choice_is_remembered(app, case_folder, small):
     flair = next(case_folder.glob("*flair*"))
     other = flair.with_name(flair.name.replace("flair", "FLAIR_2"))
     shutil.copy(next(case_folder.glob("*t2*")), other)
@@ -86,3 +86,34 @@ def test_a_doubtful_folder_opens_a_form_with_the_best_reading(app, case_folder, 
     form.buttons.accepted.emit()
     app.settle()
     np.testing.assert_array_equal(app.layer("FLAIR").data, small[0].sequences["flair"])
+
+    app.viewer.layers.clear()
+    app.open(case_folder)
+    assert ("you chose before" in app.message, len(app.names)) == (True, 5)
+    app.press(app.files.series_button)
+    assert app.files.form.choices["flair"].currentText() == flair.name
+    app.files.form.choices["flair"].setCurrentText(other.name)
+    app.files.form.buttons.accepted.emit()
+    app.settle()
+    np.testing.assert_array_equal(app.layer("FLAIR").data, small[0].sequences["t2"])
+    assert len(app.names) == 5
+
+
+def test_one_key_flips_between_truth_result_and_errors(opened):
+    opened.run()
+    seen = []
+    for _ in range(4):
+        opened.key("X")
+        seen.append([x.name for x in opened.viewer.layers if x.visible and x.name != "FLAIR"])
+    assert seen == [["ground truth"], ["auto"], ["errors"], ["auto", "ground truth"]]
+    assert opened.layer("ground truth").contour == 1
+    assert opened.viewer.dims.axis_labels[0] == "Axial"
+
+
+def test_a_click_on_a_flag_goes_to_its_place(opened, small):
+    layer = opened.run(least_certainty=1.0)  # nothing is that sure, so the tumour is left out
+    (flag,) = (x for text, x in opened.panel.flags.labels.items() if "doubtful focus" in text)
+    assert (layer.data.any(), flag.height() >= flag.heightForWidth(flag.width())) == (False, True)
+    opened.qtbot.mouseClick(flag, LEFT)
+    opened.settle()
+    assert small[1].labels[crosshair(opened.viewer, layer)]

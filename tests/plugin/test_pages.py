@@ -49,10 +49,14 @@ def test_run_all_table_chart_grid_and_csv(opened, case_folder, tmp_path):
 
     showing = {layer.name for layer in app.viewer.layers if layer.visible}
     app.press(comparison.grid)
-    assert app.viewer.canvas.grid.enabled
-    assert sum(layer.visible for layer in app.viewer.layers) == 2 * (len(METHODS) + 2)
+    grid = comparison.grid_view
+    titles, before = [tile.title for tile in grid.tiles], grid.tiles[0].picture.tobytes()
+    assert {method.title for method in METHODS.values()} | {"ground truth", "=mine"} == set(titles)
+    assert (grid.isVisible(), len(app.names)) == (True, len(METHODS) + 6)
+    app.wheel(2, grid)
+    assert grid.tiles[0].picture.tobytes() != before
     app.press(comparison.grid)
-    assert len(app.names) == len(METHODS) + 6
+    assert not grid.isVisible()
     assert {layer.name for layer in app.viewer.layers if layer.visible} == showing
 
 
@@ -177,6 +181,23 @@ def test_tuning_is_marked_as_fitted_and_can_be_applied(opened, tmp_path):
     app.press(page.apply_button)
     assert recipe_of(app.run("fcm-m2")) == fuzzyseg.load_recipe(tmp_path / "tuned.json")
     assert "fitted" in app.message
+    metrics = app.page("Metrics")
+    app.press(metrics.figure_button)
+    titles = [axes.get_title() for axes in metrics.figure.figure.matplotlib.axes]
+    assert titles[-1].startswith(f"{METHODS['fcm-m2'].title} (fitted)")
+    app.press(metrics.figure.save_button, tmp_path / "figure.svg")
+    assert "(fitted)" in (tmp_path / "figure.svg").read_text()
+
+
+def test_cancel_stops_every_job(opened):
+    tune = opened.page("Tune")
+    tune.budget.fields["generations"].value = 100_000
+    opened.press(tune.run_button, wait=False)
+    metrics = opened.page("Metrics")
+    opened.press(metrics.run_all_button, wait=False)
+    assert (tune.jobs.busy, metrics.jobs.busy) == (True, True)
+    opened.panel.messages.cancel_button.click()
+    assert (tune.jobs.busy, metrics.jobs.busy) == (False, False)
 
 
 def test_cancelling_a_search_keeps_the_best_so_far(opened):

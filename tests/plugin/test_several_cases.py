@@ -68,9 +68,9 @@ def test_leaving_the_grid_view_for_another_case(opened, other):
     page.tabs.setCurrentWidget(page.comparison)
     own = showing(app)
     app.press(page.comparison.grid)
-    assert app.viewer.canvas.grid.enabled
+    assert page.comparison.grid_view.isVisible()
     switch(app, 1)
-    assert not any("behind" in name for name in app.names)
+    assert not page.comparison.grid_view.isVisible()
     assert sorted(showing(app)) == sorted(theirs)
     switch(app, 0)
     assert sorted(showing(app)) == sorted(own)

@@ -46,6 +46,7 @@ def save(result: Result | LabelMap, path: str | Path, *, force: bool = False) ->
         inputs=sources,
         force=force,
         by_hand=by_hand,
+        is_truth=isinstance(result, LabelMap),
     )
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
+FITTED = " (fitted)"  # after the name of a result that was tuned on the very scan
+
 
 def counted(number: int, noun: str) -> str:
     """As in "1 case" and "2 cases"."""

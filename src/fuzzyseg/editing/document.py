@@ -69,7 +69,14 @@ class Snapshot:
     def edited(self, labels: Array, **changes: object) -> Self:
         return replace(self, labels=labels, state=replace(self.state, **changes))  # type: ignore[arg-type]
 
-    def write(self, path: Path, inputs: list[Path], force: bool, by_hand: bool = False) -> Path:
+    def write(
+        self,
+        path: Path,
+        inputs: list[Path],
+        force: bool,
+        by_hand: bool = False,
+        is_truth: bool = False,
+    ) -> Path:
         state, convention = self.state, None
         with suppress(ConventionInDoubt):  # the file then records none
             convention = self.convention()
@@ -86,6 +93,7 @@ class Snapshot:
             force=force,
             by_hand=by_hand,
             is_drawn=is_drawn,
+            is_truth=is_truth,
         )
 
 
@@ -211,7 +219,7 @@ class Document:
         self.absorb()
         strokes, label = [np.zeros(0, np.intp)], None
         for edit in reversed(self._edits[: self._position]):
-            if edit.kind != BRUSH or label not in (None, edit.after[0]):
+            if edit.kind != BRUSH or not edit.after.size or label not in (None, edit.after[0]):
                 break
             label = edit.after[0]
             strokes.append(edit.voxels)

@@ -10,6 +10,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import bounding_box, components
 from fuzzyseg.core.tissues import TUMOR_TISSUES, Tissue
 from fuzzyseg.core.tumor.correction.between import filled_between
+from fuzzyseg.core.tumor.correction.brush import BallBrush
 from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.editing.document import Snapshot
 from fuzzyseg.pipeline.recipe import Recipe
@@ -92,6 +93,19 @@ def between_slices(strokes: Array, label: int, axis: int, now: Snapshot) -> Snap
     if not added.any():
         raise InputError("Paint one tissue on two or more slices first, with a gap between them.")
     return now.edited(np.where(added, now.labels.dtype.type(label), now.labels), is_exact=False)
+
+
+def with_ball(
+    brush: BallBrush, image: Array, stroke: tuple[Point, ...], tissue: Tissue | None, now: Snapshot
+) -> Snapshot:
+    """A stroke of the 3-D brush on `image`. With no tissue, it erases."""
+    if tissue and tissue is not Tissue.TUMOR:
+        now = with_room_for(tissue, now)
+    label, spacing = label_for(now.convention(), tissue), now.origin.grid.spacing
+    labels = brush.painted(
+        now.labels, image, np.array(stroke), label, spacing or (1.0,) * image.ndim
+    )
+    return now.edited(labels, is_exact=False)
 
 
 def with_convention(convention: Convention, now: Snapshot) -> Snapshot:

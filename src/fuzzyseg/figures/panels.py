@@ -10,14 +10,16 @@ from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import ConventionInDoubt
 from fuzzyseg.core.evaluation.overlap import error_map
 from fuzzyseg.core.imaging import bounding_box, paste
+from fuzzyseg.core.words import FITTED
 from fuzzyseg.figures.drawing import ERRORS, tissue_legend
 from fuzzyseg.figures.sheet import Panel
+from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.pipeline.scoring import Pair
 
-_LONGEST_TITLE = 30  # letters
+_LONGEST_TITLE = 32  # letters
 
 
 def comparison(
@@ -28,7 +30,7 @@ def comparison(
     if truth:
         panels.append(Panel("Ground truth", image, (truth.labels, tissue_legend(_shown(truth)))))
     for result in results:
-        title = result.name[: _LONGEST_TITLE - 1] + "…" * (len(result.name) >= _LONGEST_TITLE)
+        title = _title(result.name)
         if truth is None:
             panels.append(Panel(title, image, (result.labels, tissue_legend(_shown(result)))))
             continue
@@ -72,6 +74,14 @@ def stages(scan_panel: Panel, pipeline: Pipeline, recipe: Recipe) -> list[Panel]
         Panel("Outline", image, outlines=[(whole, "outline", colors.RED)]),
         Panel("Box", image, outlines=[(filled, "bounding box", colors.YELLOW)]),
     ]
+
+
+def _title(name: str) -> str:
+    """In words, and short enough for a panel. That a result was fitted is never cut off."""
+    ending = FITTED * name.endswith(FITTED)
+    name, room = name.removesuffix(FITTED), _LONGEST_TITLE - len(ending)
+    name = METHODS[name].title if name in METHODS else name
+    return (name if len(name) <= room else name[: room - 1] + "…") + ending
 
 
 def _shown(labels: LabelMap) -> Convention:

@@ -28,6 +28,7 @@ CHANGES = {
 _VANISHED = 0.05  # mL
 _MONTH = 30.44  # days
 _MOSTLY_SEEN = 0.95
+_BY_HAND = "The diameters were set by hand."
 
 Row = dict[str, Any]
 
@@ -142,7 +143,7 @@ class Course:
             "registration": alignment and alignment.describe(),
             "registration_offset_mm": alignment and alignment.offset and round(alignment.offset, 2),
             "flags": " ".join([*visit.flags, *self._coverage_flags(at)]),
-            "notes": " ".join([*self.notes, *visit.notes]),
+            "notes": " ".join([*self.notes, *visit.notes, *[_BY_HAND] * (at in self.products)]),
         }
 
     def _verdicts(self, at: int, products: list[float]) -> Row:

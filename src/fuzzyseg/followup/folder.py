@@ -60,14 +60,15 @@ class FollowUpFolder:
         for at, visit in enumerate(course.visits):
             labels, path = visit.labels, self._mask(course.patient, visit.scan)
             if labels.path != path:
-                was_ours = self._note(path, visit.scan, labels)
+                is_only_copy = visit.source == "corrected" and not labels.path
+                was_ours = self._note(path, visit.scan, labels, is_only_copy)
                 write_labels(
                     path,
                     labels.labels,
                     labels.grid,
                     labels.convention(),
                     force=was_ours,
-                    by_hand=bool(labels.path),
+                    by_hand=is_only_copy or bool(labels.path),
                 )
             if at:
                 write_labels(
@@ -88,14 +89,14 @@ class FollowUpFolder:
         if key:
             write_csv(self._private.key, key, encoding="utf-8-sig")
 
-    def _note(self, path: Path, scan: Scan, labels: LabelMap) -> bool:
+    def _note(self, path: Path, scan: Scan, labels: LabelMap, is_edit: bool) -> bool:
         """Record a mask that is about to be written. Gives whether its place is ours to reuse."""
         name = path.relative_to(self.root).as_posix()
         with self._lock:
             if was_ours := name in self._masks:
                 path.unlink(missing_ok=True)  # after a kill, it would be taken for an edit
             if not path.exists():
-                voxels = voxel_digest(labels.labels, labels.grid)
+                voxels = "" if is_edit else voxel_digest(labels.labels, labels.grid)
                 self._masks[name] = {
                     "scan": _digest(scan),
                     "labels": voxels,

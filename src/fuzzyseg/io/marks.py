@@ -8,6 +8,7 @@ from isal.isal_zlib import crc32
 from fuzzyseg.core.arrays import Array
 
 KEY = "fuzzyseg labels"
+_WORK = ", edited"
 
 
 class Mark(NamedTuple):
@@ -15,14 +16,17 @@ class Mark(NamedTuple):
 
     convention: str
     checksum: str = ""
+    is_work: bool = False  # a corrected result or a drawing, as opposed to ground truth
 
     @classmethod
     def parse(cls, text: str) -> Self:
         convention, _, checksum = text.partition(", result ")
-        return cls(convention, checksum)
+        return cls(convention.removesuffix(_WORK), checksum, convention.endswith(_WORK))
 
     def __str__(self) -> str:
-        return f"{self.convention}, result {self.checksum}" if self.checksum else self.convention
+        if self.checksum:
+            return f"{self.convention}, result {self.checksum}"
+        return self.convention + _WORK * self.is_work
 
 
 def checksum_of(labels: Array) -> str:

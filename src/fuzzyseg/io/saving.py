@@ -75,10 +75,12 @@ def write_labels(
     force: bool = False,
     by_hand: bool = False,
     is_drawn: bool = False,
+    is_truth: bool = False,
 ) -> Path:
     """Returns the path written, which may have gained a suffix.
 
     A person has had a part in labels made `by_hand`, and no method in those that are drawn.
+    Those open as the user's own work again, unless they are ground truth.
     """
     path = output_path(path, grid)
     if labels.shape != grid.shape:
@@ -86,7 +88,7 @@ def write_labels(
     check_replaceable(path, inputs, force)
     labels = whole_labels(labels, "The layer")
     checksum = "" if by_hand else checksum_of(grid.upright_copy(labels)[0])
-    mark = Mark(convention.code if convention else "unknown", checksum)
+    mark = Mark(convention.code if convention else "unknown", checksum, by_hand and not is_truth)
     write_atomically(
         path, encoded_labels(labels, grid, mark, convention, path.suffix.lower(), is_drawn)
     )

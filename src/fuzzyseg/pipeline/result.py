@@ -1,7 +1,7 @@
 """What running a recipe gives."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -45,6 +45,7 @@ class Result:
     notes: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()  # reasons why the result deserves a look
     expected_dice: float | None = None
+    places: Mapping[str, Callable[[], Array]] = field(default_factory=dict)  # masks, by flag
 
     @cached_property
     def sizes(self) -> dict[str, float]:

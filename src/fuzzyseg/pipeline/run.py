@@ -132,6 +132,7 @@ class Pipeline:
             (*scan.describe_moves(prepared.images), *notes),
             tuple(dict.fromkeys(scan.flags + prepared.flags + found.flags)),
             found.expected_dice,
+            found.places_moved(prepared.uncrop),
         )
 
     def mender(self, recipe: Recipe) -> Mender:

@@ -42,9 +42,14 @@ def diameters(
         if hollow.any()
         else _across(lesion, solid, in_plane)
     )
-    least = 2 * spacing[0] if spacing[0] > _THICK else MEASURABLE
+    least = least_measurable(spacing[0])
     slices = np.count_nonzero(lesion.any(axis=(1, 2)))
     return found._replace(is_measurable=bool(found.perpendicular >= least and slices > 1))
+
+
+def least_measurable(thickness: float) -> float:
+    """The millimetres that both diameters must reach, on slices this thick."""
+    return 2 * thickness if thickness > _THICK else MEASURABLE
 
 
 def _across(lesion: Mask, solid: Mask, in_plane: Array) -> Diameters:

@@ -1,7 +1,7 @@
 """What a method finds in a scan."""
 
-from collections.abc import Callable, Collection, Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
 
@@ -38,6 +38,7 @@ class Finding:
     flags: tuple[str, ...] = ()
     clusters: Clusters | None = None
     expected_dice: float | None = None  # the method's own estimate for its first region
+    places: Mapping[str, Callable[[], Array]] = field(default_factory=dict)  # masks, by flag
 
     @property
     def tumor(self) -> Mask:
@@ -47,7 +48,15 @@ class Finding:
     def turned_back(self, layout: Layout) -> Self:
         """From the layout's axes to the scan's."""
         regions = layout.back_each(self.regions)
-        return replace(self, regions=regions, membership=lambda: layout.back(self.membership()))
+        return replace(
+            self,
+            regions=regions,
+            membership=lambda: layout.back(self.membership()),
+            places=self.places_moved(layout.back),
+        )
+
+    def places_moved(self, move: Callable[[Array], Array]) -> dict[str, Callable[[], Array]]:
+        return {flag: partial(lambda own: move(own()), each) for flag, each in self.places.items()}
 
     @classmethod
     def nothing(

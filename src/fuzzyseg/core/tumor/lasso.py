@@ -9,6 +9,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import dilate, distance_to
 
 _SURE = 0.5  # of the way to the middle, since a loop is drawn loosely
+_STRAIGHT = 0.2  # of a drag's length, by which it may bend
 _RIM, _DEEPEST = 2.5, 60.0  # mm
 
 
@@ -19,6 +20,17 @@ class Lasso(NamedTuple):
     inside: Mask  # on that plane
     middle: Array
     rim: Array  # just outside
+
+
+def corners_of(stroke: tuple[tuple[int, ...], ...]) -> tuple[tuple[int, ...], ...]:
+    """A straight drag is the diagonal of a box, and any other is a loop."""
+    offsets = np.subtract(stroke, stroke[0])
+    if np.count_nonzero(np.ptp(offsets, axis=0) > 1) < 2:
+        raise InputError("Draw a loop round the region, or drag from corner to corner.")
+    chord = offsets[-1] / (np.linalg.norm(offsets[-1]) or 1)
+    aside = np.linalg.norm(offsets - np.outer(offsets @ chord, chord), axis=1)
+    is_straight = aside.max() < _STRAIGHT * np.linalg.norm(offsets[-1])
+    return (stroke[0], stroke[-1]) if is_straight else stroke
 
 
 def lasso_of(corners: Array, shape: tuple[int, ...], spacing: Spacing) -> Lasso:

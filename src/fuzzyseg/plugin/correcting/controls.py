@@ -13,9 +13,10 @@ from fuzzyseg.plugin.correcting.editor import Editor, Tool
 from fuzzyseg.plugin.correcting.gestures import Gestures
 from fuzzyseg.plugin.correcting.panes import PLANES, SEQUENCES, Panes
 from fuzzyseg.plugin.state.window import (
+    dock_under_canvas,
     is_open,
     main_window,
-    place_under_canvas,
+    name_sliders,
     show_slider_numbers,
 )
 from fuzzyseg.plugin.state.workspace import Workspace
@@ -31,8 +32,16 @@ TISSUE_KEYS = {
     Tissue.CAVITY: "Y",
     None: "R",
 }
+_SLIDERS = {True: ("Axial", "Coronal", "Sagittal"), False: ("Slice", "Row", "Column")}
 _NEXT_CASE = "N"
-TOOL_KEYS = {Tool.HINT: "H", Tool.BRUSH: "B", Tool.FILL: "F", Tool.DELETE: "K"}
+TOOL_KEYS = {
+    Tool.HINT: "H",
+    Tool.LASSO: "L",
+    Tool.BRUSH: "B",
+    Tool.BALL: "V",
+    Tool.FILL: "F",
+    Tool.DELETE: "K",
+}
 MOUSE = {
     "Wheel": "Next slice",
     "Ctrl + wheel": "Zoom",
@@ -95,6 +104,7 @@ class Controls(QObject):
             Key("C", "Next sequence", view_commands.next_sequence),
             Key("S", "Labels on or off", view_commands.toggle_labels),
             Key("D", "Fill or outline", view_commands.toggle_outline),
+            Key("X", "Truth, result, errors, or both", view_commands.flip_truth),
             Key("O", "Three planes, all sequences, or one view", self._next_panes),
             Key("G", "Next lesion", view_commands.next_lesion),
             Key("U", "Next uncertain place", view_commands.next_doubt),
@@ -111,10 +121,9 @@ class Controls(QObject):
     def show_panes(self, mode: str | None) -> None:
         if self.panes is None and mode:
             self.panes = Panes(self.editor)
-            self._dock = self._workspace.viewer.window.add_dock_widget(
-                self.panes, name="More views", area="bottom", add_vertical_stretch=False
+            self._dock = dock_under_canvas(
+                self._workspace.viewer, self.panes, "More views", _PANES_SHARE
             )
-            place_under_canvas(self._workspace.viewer, self._dock, _PANES_SHARE)
             self._dock.visibilityChanged.connect(lambda _: self.panes_changed.emit())
             self._dock.destroyed.connect(self._forget_panes)
         if self.panes:
@@ -122,7 +131,11 @@ class Controls(QObject):
             self._dock.setVisible(bool(mode))
             self.panes.refresh()
         self.panes_changed.emit()
-        QTimer.singleShot(50, self._frame)  # once the canvas has its new size
+        self.frame_soon()
+
+    def frame_soon(self) -> None:
+        """Fill the canvas with the head, once it has its new size."""
+        QTimer.singleShot(50, self._frame)
 
     def _frame(self) -> None:
         if is_open(self._workspace.viewer) and (case := self._workspace.current()):
@@ -144,3 +157,4 @@ class Controls(QObject):
         show_slider_numbers(viewer, not (case and case.grid.storage))
         if case:
             limit_sliders(viewer, case.primary)
+            name_sliders(viewer, _SLIDERS[case.grid.oriented])

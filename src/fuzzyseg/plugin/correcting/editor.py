@@ -1,9 +1,10 @@
 """The tool in the user's hand, and the edits that it sends to the document."""
 
 from collections import deque
+from dataclasses import replace
 from enum import Enum
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from qtpy.QtCore import Signal
@@ -13,9 +14,11 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import dilate, joined
 from fuzzyseg.core.progress import quietly
 from fuzzyseg.core.tissues import Tissue
+from fuzzyseg.core.tumor.correction.brush import BallBrush
 from fuzzyseg.core.tumor.hints import Hint
+from fuzzyseg.core.tumor.lasso import corners_of
 from fuzzyseg.editing import operations
-from fuzzyseg.editing.document import Document, Snapshot
+from fuzzyseg.editing.document import BETWEEN, BRUSH, Document, Snapshot
 from fuzzyseg.editing.session import Operation
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.plugin.state import display, overlays
@@ -32,15 +35,26 @@ _DRAWN = "drawn"
 
 class Tool(Enum):
     HINT = "Hint"
+    LASSO = "Lasso"
     BRUSH = "Brush"
+    BALL = "3-D brush"
     FILL = "Fill"
-    DELETE = "Delete lesion"
-    KEEP = "Keep lesion"
-    CLUSTER = "Pick clusters"
+    DELETE = "Delete"
+    KEEP = "Keep only"
+    CLUSTER = "Clusters"
 
 
 NAPARI_MODES = {Tool.BRUSH: "paint", Tool.FILL: "fill"}
 """These are napari's own tools. The others act on a click or a scribble."""
+PROMPTS = (Tool.HINT, Tool.LASSO)
+WITH_TISSUE = (*PROMPTS, Tool.BALL, *NAPARI_MODES)
+
+
+class _Waiting(NamedTuple):
+    layer: Any  # None until a blank one has been made
+    kind: str
+    operation: Operation
+    hint: Hint | None
 
 
 class Editor(Section):
@@ -52,21 +66,33 @@ class Editor(Section):
         super().__init__(workspace)
         self.tool: Tool | None = None
         self.tissue: Tissue | None = Tissue.TUMOR  # None is "not tumour"
-        self._queue: deque[tuple[Any, str, Operation]] = deque()
+        self._queue: deque[_Waiting] = deque()
+        self.ball = BallBrush()
+        self._learned: dict[str, bool] = {}  # by method, where the user has said
         self.is_panning = False  # while Space is held
         self._ahead = Jobs(self)
         self._prepared_for: object = None
         self._sketched: object = None
         self._watched: object = None  # the ID of the layer whose tool is followed
-        self.jobs.failed.connect(lambda _: self._queue.clear())
+        self.jobs.failed.connect(self._drop_waiting)
 
     @property
     def layer(self) -> Any:
-        """The selected labels of the current case, other than its truth; else the top visible."""
+        """The selected labels of the current case; else the top visible, other than its truth."""
         case, active = self.workspace.current(), self.workspace.viewer.layers.selection.active
         layers = case.layers_of(Role.RESULT, Role.LABELS) if case else []
+        layers += [active] if case and active in case.labels else []
         editable = filter(document_of, layers)
         return min(editable, key=lambda x: (x is not active, not x.visible), default=None)
+
+    @property
+    def learned(self) -> bool:
+        """Whether hints go through the network. By default they do on its own results."""
+        return self._learned.get(self._method().method, bool(self._method().row.canvas))
+
+    def use_network(self, learned: bool) -> None:
+        self._learned[self._method().method] = learned
+        self._prepare()
 
     def refresh(self) -> None:
         """Follow the user, who may have taken up one of napari's tools or put it down."""
@@ -80,6 +106,8 @@ class Editor(Section):
         self._prepare()
 
     def choose_tool(self, tool: Tool | None) -> None:
+        if tool:
+            self._take_selected()
         self.tool, active = tool, self.workspace.viewer.layers.selection.active
         if tool is not None and tool not in NAPARI_MODES and active and active is not self.layer:
             active.mode = "pan_zoom"
@@ -99,12 +127,19 @@ class Editor(Section):
 
     def choose_tissue(self, tissue: Tissue | None) -> None:
         self.tissue = tissue
-        self.choose_tool(self.tool if self.tool in (Tool.HINT, *NAPARI_MODES) else Tool.HINT)
+        self.choose_tool(self.tool if self.tool in WITH_TISSUE else Tool.HINT)
 
     def stroke(self, points: Stroke) -> None:
         """A click or a scribble with the tool in hand."""
-        if self.tool is Tool.HINT:
-            self.edit("hint", partial(operations.hinted, self._hint(points)), may_begin=True)
+        if self.tool in PROMPTS:
+            hint = self._hint(points)
+            if self.tool is Tool.LASSO:
+                hint = replace(hint, points=corners_of(points), lasso=True)
+            self.edit("hint", partial(operations.hinted, hint), may_begin=True, hint=hint)
+        elif self.tool is Tool.BALL:
+            image = self.workspace.required().shown_image()
+            paint = partial(operations.with_ball, self.ball, image, points, self.tissue)
+            self.edit(BRUSH, lambda _, now: paint(now), may_begin=True)
         elif self.tool is Tool.CLUSTER:
             self.edit("clusters", partial(operations.with_cluster_toggled, points[0]))
         elif self.tool in (Tool.DELETE, Tool.KEEP):
@@ -135,14 +170,18 @@ class Editor(Section):
         if (layer := self.layer) is not None:
             layer.brush_size = max(layer.brush_size + change, 1)
 
-    def edit(self, kind: str, operation: Operation, may_begin: bool = False) -> None:
+    def edit(
+        self, kind: str, operation: Operation, may_begin: bool = False, hint: Hint | None = None
+    ) -> None:
         """Edits that come faster than results wait their turn."""
+        self._take_selected()
         if self.layer is None and not may_begin:
             raise InputError("There is no result yet; press Run on the Segment page.")
         self.workspace.required()
-        self._queue.append((self.layer, kind, operation))
+        self._queue.append(_Waiting(self.layer, kind, operation, hint))
         if not self.jobs.busy:
             self._next()
+        self.sketch(())
 
     def undo(self) -> None:
         if len(self._queue) > 1:  # a change that is still on its way is the last one
@@ -171,7 +210,7 @@ class Editor(Section):
         shown = current_slice(self.workspace.viewer, layer)
         strokes, label = document.last_strokes()
         fill = partial(operations.between_slices, strokes, label, shown[0] if shown else 0)
-        self.edit("between", lambda _, now: fill(now))
+        self.edit(BETWEEN, lambda _, now: fill(now))
 
     def state_convention(self, convention: Convention) -> None:
         self.edit("convention", lambda _, now: operations.with_convention(convention, now))
@@ -187,16 +226,21 @@ class Editor(Section):
 
         def done(layer_data: LayerData) -> None:
             layer = display.show(self.workspace, layer_data)
-            self._queue = deque((own or layer, *rest) for own, *rest in self._queue)  # type: ignore[misc]
+            self._queue = deque(each._replace(layer=each.layer or layer) for each in self._queue)
             self._next()
 
         self.jobs.start(work, done)
 
     def sketch(self, points: Stroke) -> None:
-        """Show the hints so far, and the stroke being drawn, while that tool is in hand."""
+        """Show the hints, whether done, waiting or being drawn, while such a tool is in hand."""
         case, document = self.workspace.current(), document_of(self.layer)
-        hints = [*(document.state.hints if document else ()), *[self._hint(points)] * bool(points)]
-        shown = (case and case.case, hints) if self.tool is Tool.HINT and hints else None
+        hints = [
+            *(document.state.hints if document else ()),
+            *(e.hint for e in self._queue if e.hint),
+        ]
+        hints += [self._hint(points)] * bool(points)
+        is_sketched = self.tool in PROMPTS or (self.tool is Tool.BALL and points)
+        shown = (case and case.case, hints) if is_sketched and hints else None
         if shown == self._sketched:
             return
         self._sketched = shown
@@ -205,15 +249,21 @@ class Editor(Section):
         else:
             display.remove(self.workspace, overlays.HINTS)
 
+    def _drop_waiting(self, _error: object) -> None:
+        self._queue.clear()
+        self.workspace.touch()
+
     def _next(self) -> None:
         if not self._queue:
             return
-        layer, kind, operation = self._queue[0]
+        layer, kind, operation, _ = self._queue[0]
         if layer is None:
             self.start_blank()
             return
-        case = next((each for each in self.workspace.cases() if each.owns(layer)), None)
-        if case is None or (document := document_of(layer)) is None:
+        case = next(
+            (each for each in self.workspace.cases() if each.owns(layer)), self.workspace.current()
+        )
+        if not (case and layer in case.labels) or (document := document_of(layer)) is None:
             self._queue.clear()
             return
         try:
@@ -235,7 +285,22 @@ class Editor(Section):
 
     def _hint(self, points: Stroke) -> Hint:
         named = self.tissue and self.tissue is not Tissue.TUMOR
-        return Hint(self.tissue is not None, points, self.tissue.value if named else None)  # type: ignore[union-attr]
+        tissue: Any = self.tissue.value if self.tissue and named else None
+        return Hint(
+            self.tissue is not None,
+            points,
+            tissue,
+            learned=self._learned.get(self._method().method),
+        )
+
+    def _method(self) -> Recipe:
+        document = document_of(self.layer)
+        return (document and document.state.method) or Recipe.of()
+
+    def _take_selected(self) -> None:
+        case, active = self.workspace.current(), self.workspace.viewer.layers.selection.active
+        if case and active in case.labels and not document_of(active):
+            self.workspace.take_over(active)
 
     def _hand_over(self, layer: Any) -> None:
         """Set napari's own tool and label to ours."""
@@ -292,15 +357,13 @@ class Editor(Section):
 
     def _prepare(self) -> None:
         """Do a first hint's one-off work while the user is still aiming."""
-        case, document = self.workspace.current(), document_of(self.layer)
-        if self.tool is not Tool.HINT or case is None:
+        case, recipe, learned = self.workspace.current(), self._method(), self.learned
+        if self.tool not in PROMPTS or case is None:
             return
-        recipe = (document and document.state.method) or Recipe.of()
         try:
             session = case.ready_session()
         except InputError:  # the hint itself will say what is wrong
             return
-        learned = bool(recipe.row.canvas)
         if (wanted := (id(session), recipe, learned)) != self._prepared_for:
             self._prepared_for = wanted
             self._ahead.start(partial(session.prepare_for_hints, recipe, learned), lambda _: None)

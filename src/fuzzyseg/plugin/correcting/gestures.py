@@ -10,8 +10,8 @@ from fuzzyseg.plugin.correcting.editor import NAPARI_MODES, Editor, Stroke
 from fuzzyseg.plugin.state.geometry import pixels
 from fuzzyseg.plugin.state.window import canvas_widget
 from fuzzyseg.plugin.viewing.slices import adjust_window, current_slice, go_to, step_slice
+from fuzzyseg.plugin.widgets.gallery import WHEEL_NOTCH, Wheel
 
-WHEEL_NOTCH = 120  # Qt's unit; a touchpad sends fractions of it
 _ZOOM = 1.15  # for each notch
 _MOUSE = (QEvent.Type.MouseButtonPress, QEvent.Type.MouseMove, QEvent.Type.MouseButtonRelease)
 
@@ -27,7 +27,7 @@ class Gestures(QObject):
     def __init__(self, editor: Editor) -> None:
         super().__init__(editor)
         self._editor, self._workspace = editor, editor.workspace
-        self._turned, self._dragged_from = 0, None
+        self._turning, self._dragged_from = Wheel(), None
         viewer = self._workspace.viewer
         viewer.mouse_drag_callbacks.append(self._drag)
         canvas_widget(viewer).installEventFilter(self)
@@ -52,10 +52,7 @@ class Gestures(QObject):
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier:
             viewer.scene.camera.zoom *= _ZOOM ** (event.angleDelta().y() / WHEEL_NOTCH)
             return True
-        self._turned += event.angleDelta().y()
-        notches = int(self._turned / WHEEL_NOTCH)
-        self._turned -= notches * WHEEL_NOTCH
-        step_slice(viewer, case.primary, shown[0], -notches)
+        step_slice(viewer, case.primary, shown[0], self._turning.steps(event))
         return True
 
     def _window(self, event: Any) -> bool:

@@ -5,6 +5,7 @@ from functools import partial
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.tumor.cleanup import Cleanup
 from fuzzyseg.editing import operations
+from fuzzyseg.plugin.correcting.editor import PROMPTS, Tool
 from fuzzyseg.plugin.correcting.measure import MeasureSection
 from fuzzyseg.plugin.correcting.tools import ToolRows
 from fuzzyseg.plugin.segmenting.recipe_editor import ask_and_save_recipe
@@ -12,7 +13,7 @@ from fuzzyseg.plugin.state.tags import document_of
 from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.widgets.forms import Form
 from fuzzyseg.plugin.widgets.page import Page
-from fuzzyseg.plugin.widgets.parts import convention_choice, folded, labelled, row, text
+from fuzzyseg.plugin.widgets.parts import checkbox, convention_choice, folded, labelled, row, text
 
 
 class CorrectPage(Page):
@@ -41,10 +42,28 @@ class CorrectPage(Page):
         self.cleanup.show_settings(Cleanup())
         self.cleanup.edited.connect(self.guarded(self._clean))
         self.cleanup.refused.connect(self.show_error)
+        self.ball = Form()
+        self.ball.show_settings(editor.ball)
+        self.ball.edited.connect(partial(setattr, editor, "ball"))
+        self.learned = checkbox(
+            "Hints use the network", "Or else plain rules, which have learned nothing."
+        )
+        self.learned.clicked.connect(editor.use_network)
+        editor.tool_changed.connect(self.refresh)
         more = row(self.between_button, self.split_button, self.blank_button)
         cleanup = folded("Clean-up and recipe", self.cleanup, self.save_button)
         self.lay_out(
-            [self._subject, self._convention_row, self.rows, more, cleanup, self.measure], []
+            [
+                self._subject,
+                self._convention_row,
+                self.rows,
+                self.learned,
+                self.ball,
+                more,
+                cleanup,
+                self.measure,
+            ],
+            [],
         )
 
     def refresh(self) -> None:
@@ -54,6 +73,9 @@ class CorrectPage(Page):
         subject = f"Correcting {layer.name}." if layer else "There is no result yet."
         self._subject.setText(f"{subject} Choose a tissue, and click on it.")
         self._convention_row.setVisible(bool(document and len(document.state.candidates) > 1))
+        self.learned.setChecked(self.editor.learned)
+        self.learned.setVisible(self.editor.tool in PROMPTS)
+        self.ball.setVisible(self.editor.tool is Tool.BALL)
         for widget in (self.save_button, self.cleanup):
             widget.setEnabled(bool(recipe))
         if recipe and not self.editor.jobs.busy:

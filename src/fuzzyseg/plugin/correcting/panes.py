@@ -17,7 +17,7 @@ from fuzzyseg.core.arrays import Array, Box
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.figures.drawing import Cut
 from fuzzyseg.plugin.correcting.editor import Editor, Tool
-from fuzzyseg.plugin.correcting.gestures import WHEEL_NOTCH, line
+from fuzzyseg.plugin.correcting.gestures import line
 from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.geometry import pixels
 from fuzzyseg.plugin.state.window import canvas_widget
@@ -30,6 +30,7 @@ from fuzzyseg.plugin.viewing.slices import (
     head_box,
     step_slice,
 )
+from fuzzyseg.plugin.widgets.gallery import Wheel
 
 PLANES, SEQUENCES = "Three planes", "All sequences"
 _HEIGHT = 215  # pixels
@@ -56,7 +57,7 @@ class Pane(QWidget):
         self.sequence: str | None = None  # None follows the canvas
         self._last: Any = None  # the mouse's position during a drag
         self._voxels: dict[tuple[int, ...], None] = {}
-        self._turned = 0
+        self._wheel = Wheel()
         self.setToolTip("Click to move the crosshair, or use the tool in hand. The wheel steps.")
 
     def paintEvent(self, _event: Any) -> None:
@@ -89,10 +90,7 @@ class Pane(QWidget):
 
     def wheelEvent(self, event: Any) -> None:
         if case := self._case():
-            self._turned += event.angleDelta().y()
-            notches = int(self._turned / WHEEL_NOTCH)
-            self._turned -= notches * WHEEL_NOTCH
-            step_slice(self._workspace.viewer, case.primary, self.axis, -notches)
+            step_slice(self._workspace.viewer, case.primary, self.axis, self._wheel.steps(event))
 
     def mousePressEvent(self, event: Any) -> None:
         self._last, self._voxels = event.position(), {}

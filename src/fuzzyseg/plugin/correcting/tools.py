@@ -7,7 +7,7 @@ from qtpy.QtWidgets import QPushButton, QVBoxLayout
 
 from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.plugin.correcting.controls import TISSUE_KEYS, TOOL_KEYS, Controls
-from fuzzyseg.plugin.correcting.editor import NAPARI_MODES, Tool
+from fuzzyseg.plugin.correcting.editor import WITH_TISSUE, Tool
 from fuzzyseg.plugin.state.tags import document_of
 from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.widgets.page import Section
@@ -23,7 +23,9 @@ _TISSUE_TIPS = {
 }
 _TOOL_TIPS = {
     Tool.HINT: "Click or scribble in the middle of an error, and the change spreads to its edge",
+    Tool.LASSO: "Draw a loose loop, or drag a box, on one slice, and it grows into 3-D",
     Tool.BRUSH: "Paint voxel by voxel",
+    Tool.BALL: "Paint a ball, within a range of intensity",
     Tool.FILL: "Relabel a connected patch of one slice",
     Tool.DELETE: "Click a lesion to remove it",
     Tool.KEEP: "Click a lesion to remove all the others",
@@ -52,13 +54,13 @@ class ToolRows(Section):
         self.undo_button = self.button("Undo", "Take back the last edit (Ctrl+Z).", editor.undo)
         self.redo_button = self.button("Redo", "Make it again (Ctrl+Shift+Z).", editor.redo)
         tools = list(self.tools.values())
-        self.rare_tools = row(self.tissues[Tissue.CAVITY], *tools[3:])
+        self.rare_tools = row(self.tissues[Tissue.CAVITY], *tools[4:])
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
         usual = (button for tissue, button in self.tissues.items() if tissue is not Tissue.CAVITY)
         layout.addWidget(row(*usual))
-        layout.addWidget(row(*tools[:3], self.undo_button, self.redo_button))
+        layout.addWidget(row(*tools[:4], self.undo_button, self.redo_button))
         layout.addWidget(self.rare_tools)
         editor.tool_changed.connect(self.refresh)
         self.refresh()
@@ -66,7 +68,7 @@ class ToolRows(Section):
     def refresh(self) -> None:
         editor, document = self.editor, document_of(self.editor.layer)
         for tissue, button in self.tissues.items():
-            button.setChecked(tissue is editor.tissue and editor.tool in (Tool.HINT, *NAPARI_MODES))
+            button.setChecked(tissue is editor.tissue and editor.tool in WITH_TISSUE)
         for tool, button in self.tools.items():
             button.setChecked(tool is editor.tool)
         self.undo_button.setEnabled(bool(document and document.can_undo))

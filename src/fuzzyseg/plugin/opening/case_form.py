@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtGui import QIcon, QPixmap
-from qtpy.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
+from qtpy.QtWidgets import QDialog, QDialogButtonBox, QLabel, QVBoxLayout, QWidget
 
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import quietly, report
@@ -15,16 +15,20 @@ from fuzzyseg.io.candidates import Case, CaseInDoubt
 from fuzzyseg.io.images import open_image
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.pipeline.source import Source
+from fuzzyseg.plugin.opening.remembered import as_remembered, remember
 from fuzzyseg.plugin.widgets.jobs import Jobs
-from fuzzyseg.plugin.widgets.parts import Choice, text
+from fuzzyseg.plugin.widgets.parts import Choice, column, folded, labelled, row, text
 
 MOST_IMAGES = 80
-_ICON = 56  # pixels
+_PICTURE, _ICON = 190, 96  # pixels
 _TITLES = {name: SEQUENCE_TITLES[name] for name in ("flair", "t1ce", "t1", "t2")}
 
 
 def sources_in(doubt: CaseInDoubt) -> list[Source]:
-    return list(dict.fromkeys(each.source for case in doubt.cases for each in case.candidates))
+    """The likely ones first."""
+    candidates = [each for case in doubt.cases for each in case.candidates]
+    candidates.sort(key=lambda each: each.content is None)
+    return list(dict.fromkeys(each.source for each in candidates))
 
 
 class CaseForm(QDialog):
@@ -33,9 +37,10 @@ class CaseForm(QDialog):
     def __init__(self, parent: QWidget, doubt: CaseInDoubt, chosen: Callable[[Case], None]) -> None:
         super().__init__(parent)
         self._cases, self._chosen, self._sources = doubt.cases, chosen, sources_in(doubt)
+        self._thumbnails: dict[Source, QPixmap] = {}
         self.setWindowTitle("Which image is which?")
-        self.setMinimumWidth(520)
-        self.message, self.case = text(str(doubt)), Choice("The case to start from.")
+        first, stop, rest = str(doubt).replace("\n", " ").partition(". ")
+        self.message, self.case = text(first + stop), Choice("The case to start from.")
         self.case.offer((each.case_id, each) for each in self._cases)
         self.case.activated.connect(self._fill)
         titles = _TITLES | {TRUTH: "Ground truth"}
@@ -44,36 +49,51 @@ class CaseForm(QDialog):
         self.choices = {
             name: Choice(f"The image to use as {title}.") for name, title in titles.items()
         }
+        self.pictures = {name: QLabel() for name in titles}
+        self._captions = {name: text() for name in titles}
         self.buttons = QDialogButtonBox(
             QDialogButtonBox.StandardButton.Open | QDialogButtonBox.StandardButton.Cancel
         )
         self.buttons.accepted.connect(self._open)
         self.buttons.rejected.connect(self.reject)
         self.finished.connect(self.deleteLater)
-        layout = QFormLayout(self)
-        layout.setLabelAlignment(Qt.AlignmentFlag.AlignVCenter)
-        layout.addRow(self.message)
+        layout = QVBoxLayout(self)
+        layout.addWidget(self.message)
         if len(self._cases) > 1:
-            layout.addRow("Case", self.case)
-        for name, choice in self.choices.items():
-            choice.offer([("None", None), *((each.title, each) for each in self._sources)])
-            choice.setIconSize(QSize(_ICON, _ICON))
-            choice.setMinimumHeight(_ICON + 6)
-            layout.addRow(titles[name], choice)
-        layout.addRow(self.buttons)
+            layout.addWidget(labelled("Case", self.case))
+        layout.addWidget(row(*(self._card(name, title) for name, title in titles.items())))
+        if rest:
+            layout.addWidget(folded("More about the files", text(rest)))
+        layout.addWidget(self.buttons)
         self._fill()
         self.jobs = Jobs(self)
         self.jobs.start(self._make_thumbnails, lambda _: None, self._show_thumbnail)
 
+    def _card(self, name: str, title: str) -> QWidget:
+        choice, picture = self.choices[name], self.pictures[name]
+        picture.setFixedSize(_PICTURE, _PICTURE)
+        picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        picture.setStyleSheet("background: black;")
+        choice.view().setIconSize(QSize(_ICON, _ICON))
+        choice.view().setMinimumWidth(2 * _PICTURE)
+        choice.currentIndexChanged.connect(self._show_pictures)
+        card = column(QLabel(f"<b>{title}</b>"), picture, choice, self._captions[name])
+        card.layout().addStretch(1)
+        card.setFixedWidth(_PICTURE)
+        return card
+
     def _fill(self) -> None:
-        case = self.case.value
+        """Each list begins with the images that look like its own kind."""
+        case = as_remembered(self.case.value) or self.case.value
         for name, choice in self.choices.items():
+            likely = [each.source for each in self.case.value.candidates if each.content == name]
+            sources = dict.fromkeys([*likely, *self._sources])
+            choice.offer([("None", None), *((each.title, each) for each in sources)])
             choice.select(case.truth if name == TRUTH else case.images.get(name))
+        self._show_pictures()
 
     def _make_thumbnails(self) -> None:
-        """The likely ones first."""
-        likely = {each.source for case in self._cases for each in case.candidates if each.content}
-        for source in sorted(self._sources, key=lambda each: each not in likely):
+        for source in self._sources:
             try:
                 with quietly():
                     volume = open_image(source)
@@ -86,8 +106,24 @@ class CaseForm(QDialog):
     def _show_thumbnail(self, made: tuple[Source, bytes]) -> None:
         picture = QPixmap()
         picture.loadFromData(made[1])
-        for choice in self.choices.values():
-            choice.setItemIcon(self._sources.index(made[0]) + 1, QIcon(picture))
+        self._thumbnails[made[0]] = picture.scaled(
+            _PICTURE,
+            _PICTURE,
+            Qt.AspectRatioMode.KeepAspectRatio,
+            Qt.TransformationMode.SmoothTransformation,
+        )
+        self._show_pictures()
+
+    def _show_pictures(self, *_: object) -> None:
+        for name, choice in self.choices.items():
+            self.pictures[name].setPixmap(self._thumbnails.get(choice.value, QPixmap()))
+            title = choice.value.title if choice.value else ""
+            self._captions[name].setText(
+                self.fontMetrics().elidedText(title, Qt.TextElideMode.ElideLeft, _PICTURE - 8)
+            )
+            for index, source in enumerate(choice.values):
+                if source in self._thumbnails and choice.itemIcon(index).isNull():
+                    choice.setItemIcon(index, QIcon(self._thumbnails[source]))
 
     def _open(self) -> None:
         stated = {name: choice.value for name, choice in self.choices.items()}
@@ -101,5 +137,6 @@ class CaseForm(QDialog):
             self.message.setText(str(error))
             return
         owner = next(c for c in self._cases if any(e.source == case.primary for e in c.candidates))
+        remember(owner, case)
         self.accept()
         self._chosen(replace(case, case_id=owner.case_id, patient=owner.patient))

@@ -12,6 +12,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import report
 from fuzzyseg.io import formats
 from fuzzyseg.io.candidates import Case, CaseInDoubt
+from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.io.sample import phantom
 from fuzzyseg.io.saving import WouldReplace
 from fuzzyseg.plugin.opening.case_form import MOST_IMAGES, CaseForm, sources_in
@@ -32,7 +33,9 @@ _PATTERNS = " ".join(f"*{suffix}" for suffix in _SUFFIXES)
 _MOST_NOTES = 6
 
 
-def open_in_background(section: Section, read: Callable[[], Opened]) -> None:
+def open_in_background(
+    section: Section, read: Callable[[], Opened], then: Callable[[], None] = lambda: None
+) -> None:
     """Read on a thread, then add the layers one per turn of the event loop."""
     workspace, before = section.workspace, section.workspace.current()
 
@@ -53,6 +56,7 @@ def open_in_background(section: Section, read: Callable[[], Opened]) -> None:
             frame_case(workspace.viewer, case)
         more = len(notes) - _MOST_NOTES
         section.say(*notes[:_MOST_NOTES], f"({more} more)" if more > 0 else "")
+        then()
 
     section.jobs.start(work, add)
 
@@ -82,10 +86,15 @@ class FilesBar(Section):
         self.case.activated.connect(self.guarded(self._switch))
         self.form: CaseForm | None = None
         buttons = (self.open_file_button, self.open_folder_button, self.phantom_button)
+        self.series_button = self.starter(
+            "Series", "Choose again which image is which.", self._choose_series
+        )
+        case_row = labelled("Case", self.case, self.series_button)
+        case_row.layout().setStretchFactor(self.case, 1)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
-        for widget in (row(*buttons, self.save_button), labelled("Case", self.case)):
+        for widget in (row(*buttons, self.save_button), case_row):
             layout.addWidget(widget)
         self.refresh()
 
@@ -93,6 +102,7 @@ class FilesBar(Section):
         cases, current = self.workspace.cases(), self.workspace.current()
         self.case.offer((each.case.name, each.case.key) for each in cases)
         self.case.select(current and current.case.key)
+        self.series_button.setVisible(bool(current and current.origin and current.origin.sources))
 
     def show_error(self, error: Exception) -> None:
         if isinstance(error, CaseInDoubt) and 0 < len(sources_in(error)) <= MOST_IMAGES:
@@ -108,11 +118,7 @@ class FilesBar(Section):
         reference = self.workspace.reference
 
         def read() -> Opened:
-            each = [open_path(path, register, hosts, reference) for path in paths]
-            return Opened(
-                [layer for one in each for layer in one.layers],
-                [note for one in each for note in one.notes],
-            )
+            return Opened.together([open_path(path, register, hosts, reference) for path in paths])
 
         open_in_background(self, read)
 
@@ -133,6 +139,31 @@ class FilesBar(Section):
         if result is None:
             raise InputError("There are no labels to save; press Run, or select a Labels layer.")
         return result
+
+    def _choose_series(self) -> None:
+        shown = self.workspace.required()
+        assert shown.origin is not None
+        source = shown.origin.sources[shown.origin.primary]
+
+        def work() -> Case:
+            cases = find_cases(source.path if source.frames else source.path.parent)
+            files = set(source.files)
+            own = (c for c in cases if any(files & set(e.source.files) for e in c.candidates))
+            if (case := next(own, None)) is None:
+                raise InputError(f"{shown.case.name} is no longer where it was opened from.")
+            return case
+
+        def reopen(case: Case) -> None:
+            if self.workspace.close_cases(
+                [c for c in self.workspace.cases() if c.case == shown.case]
+            ):
+                self.open_case(case)
+
+        def done(case: Case) -> None:
+            self.form = CaseForm(self, CaseInDoubt("Choose the images to work on.", [case]), reopen)
+            self.form.show()
+
+        self.jobs.start(work, done)
 
     def _choose_files(self) -> None:
         pattern = f"Scans and labels ({_PATTERNS} {_PATTERNS.upper()});;All files (*)"

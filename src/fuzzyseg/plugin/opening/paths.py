@@ -9,26 +9,33 @@ from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.editing.recovery import abandoned
 from fuzzyseg.io import formats, names
-from fuzzyseg.io.candidates import Case, CaseInDoubt
+from fuzzyseg.io.candidates import STATED, Case, CaseInDoubt
 from fuzzyseg.io.cases import IsLabels, judge_truths, read_scan
 from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.io.discovery.layouts import is_label_folder
-from fuzzyseg.io.images import open_image
+from fuzzyseg.io.images import mark_of, open_image
 from fuzzyseg.io.label_files import is_unedited_result, read_labels
 from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.pipeline.source import Source
+from fuzzyseg.plugin.opening.remembered import as_remembered
 from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.layers import TRUTH_NAME, LayerData, case_of, document_layer, scan_layers
 from fuzzyseg.plugin.state.tags import Role
 
 _MOST_PICTURES = 64
+_REMEMBERED = "These are the series that you chose before; press Series to change them."
 
 
 @dataclass
 class Opened:
     layers: list[LayerData] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def together(cls, parts: Sequence["Opened"]) -> "Opened":
+        layers = [layer for each in parts for layer in each.layers]
+        return cls(layers, [note for each in parts for note in each.notes])
 
 
 def open_path(
@@ -38,13 +45,16 @@ def open_path(
     path = path.absolute()
     if formats.unwrapped(path).is_file():
         is_truth = names.parse(formats.stem(path)).content == names.TRUTH
-        if (is_truth or is_label_folder(path.parent)) and not is_unedited_result(path):
+        if (is_truth or is_label_folder(path.parent)) and not _is_own(path):
             return _labels(path, TRUTH_NAME, Role.TRUTH, hosts)
         if _is_segmentation(path):
             return _labels(path, formats.stem(path), Role.LABELS, hosts)
     cases = find_cases(path)
     if len(cases) == 1:
         try:
+            if chosen := as_remembered(cases[0]):
+                opened = read_case(chosen, register, reference)
+                return Opened(opened.layers, [_REMEMBERED, *opened.notes])
             return read_case(cases[0], register, reference)
         except IsLabels:  # another tool's prediction is often named only after its case
             if path.is_dir():
@@ -65,14 +75,18 @@ def read_case(case: Case, register: bool, reference: str) -> Opened:
 
 def open_case(case: Case, scan: Scan, convention: Convention | None = None) -> Opened:
     """Ground truth that cannot be read costs a note, not the scan."""
-    notes = [*scan.describe_moves(), *(f"Check: {flag}" for flag in scan.flags)]
+    notes = [*scan.describe_moves()]
     try:
         truth, refused = judge_truths(case, scan, convention)
         notes += truth.notes if truth else refused.values()
     except InputError as error:
         truth = None
         notes.append(f"The ground truth was not opened: {error}")
-    layers = scan_layers(scan, truth)
+    if truth and truth.path and _is_own(truth.path) and not _is_stated(case):
+        work = document_layer(truth, formats.stem(truth.path), Role.LABELS, case_of(scan))
+        layers = [*scan_layers(scan, None), work]
+    else:
+        layers = scan_layers(scan, truth)
     for copy, labels in abandoned(scan):
         name = labels.name.removesuffix(" recovered") + " recovered"
         owner = case_of(scan)
@@ -99,6 +113,20 @@ def _pictures(cases: Sequence[Case]) -> Opened:
     if not opened.layers:
         raise InputError(opened.notes[0])
     return opened
+
+
+def _is_own(path: Path) -> bool:
+    """Whether fuzzyseg wrote it as a result or as the user's work, whatever its name."""
+    if (mark := mark_of(path)) is None:
+        return False
+    # Older marks do not tell work from truth, and the "seg" of Slicer's suffix says nothing.
+    stem = path.name.lower().removesuffix(".seg.nrrd")
+    only_by_suffix = stem != path.name.lower() and names.parse(stem).content != names.TRUTH
+    return mark.is_work or only_by_suffix or is_unedited_result(path)
+
+
+def _is_stated(case: Case) -> bool:
+    return any(each.why == STATED for each in case.best(names.TRUTH))
 
 
 def _is_segmentation(path: Path) -> bool:

@@ -31,21 +31,26 @@ def read(path: Paths) -> "list[LayerData]":
     from napari.utils.notifications import show_info
 
     from fuzzyseg.io.candidates import CaseInDoubt
-    from fuzzyseg.plugin.opening.paths import open_path
+    from fuzzyseg.plugin.opening.paths import Opened, open_path
+    from fuzzyseg.plugin.state.tags import KEY
 
     workspace = _current_workspace()
     register, hosts = (workspace.register, workspace.cases()) if workspace else (True, [])
     reference = workspace.reference if workspace else ""
     try:
-        opened = [open_path(each, register, hosts, reference) for each in _listed(path)]
+        opened = Opened.together(
+            [open_path(each, register, hosts, reference) for each in _listed(path)]
+        )
     except CaseInDoubt as doubt:
         if workspace is None:
             raise
         workspace.ask_about(doubt)
         return _NO_LAYERS
-    for note in (note for each in opened for note in each.notes):
+    scans = (arguments["metadata"][KEY].origin for _, arguments, _ in opened.layers)
+    flags = (f"Check: {flag}" for scan in scans if scan for flag in scan.flags)
+    for note in dict.fromkeys([*opened.notes, *flags]):
         show_info(note)
-    return _new([layer for each in opened for layer in each.layers], workspace)
+    return _new(opened.layers, workspace)
 
 
 def glioma() -> "list[LayerData]":

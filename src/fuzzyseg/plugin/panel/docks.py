@@ -11,7 +11,9 @@ from fuzzyseg.methods import METHODS
 from fuzzyseg.plugin.correcting.controls import Controls
 from fuzzyseg.plugin.correcting.editor import NAPARI_MODES
 from fuzzyseg.plugin.correcting.page import CorrectPage
+from fuzzyseg.plugin.following.page import FollowUpPage
 from fuzzyseg.plugin.opening.files_bar import FilesBar
+from fuzzyseg.plugin.panel.flags import FlagList
 from fuzzyseg.plugin.panel.messages import Messages
 from fuzzyseg.plugin.panel.navigation import NavigationBar
 from fuzzyseg.plugin.panel.readout import Readout
@@ -31,11 +33,15 @@ PAGES: dict[str, Callable[[Workspace], Page]] = {
     "Preprocess": PreprocessPage,
     "Tune": TunePage,
     "Cohort": CohortPage,
+    "Follow-up": FollowUpPage,
 }
-_WITH_TOOLS = ("Correct", "Cohort")
+_WITH_TOOLS = ("Correct", "Cohort", "Follow-up")
 _WIDTH = 430
 # napari's themes do not mark a button that stays pressed.
-_STYLE = "QPushButton:checked { border: 2px solid #e69f00; } QTabBar::tab { padding: 3px 5px; }"
+_STYLE = """
+QPushButton:checked { border: 2px solid #e69f00; }
+QTabBar::tab { padding: 3px 2px; min-width: 0; }
+"""
 
 
 class _Dock(QWidget):
@@ -44,13 +50,14 @@ class _Dock(QWidget):
         self.workspace = Workspace.of(viewer)
         self.controls, self.messages = Controls.of(self.workspace), Messages(self.workspace)
         self.files, self.readout = FilesBar(self.workspace), Readout(self.workspace)
+        self.flags = FlagList(self.workspace)
         self.setStyleSheet(_STYLE)
         self.setMinimumWidth(_WIDTH)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(4, 4, 4, 0)
         layout.setSpacing(4)
-        for widget in (self.files, self.readout, self.messages):
+        for widget in (self.files, self.readout, self.flags, self.messages):
             layout.addWidget(widget)
 
     def sizeHint(self) -> QSize:
@@ -112,7 +119,11 @@ def _dock_for(make_page: Callable[[Workspace], Page]) -> type:
 
 # One dock for each page and for each row of the method table, under the names in napari.yaml.
 globals().update(
-    {name.lower(): _dock_for(page) for name, page in PAGES.items() if name != "Segment"}
+    {
+        name.lower().replace("-", "_"): _dock_for(page)
+        for name, page in PAGES.items()
+        if name != "Segment"
+    }
 )
 globals().update(
     {name.replace("-", "_"): _dock_for(partial(SegmentPage, method=name)) for name in METHODS}

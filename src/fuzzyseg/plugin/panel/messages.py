@@ -11,8 +11,8 @@ from fuzzyseg.plugin.widgets.parts import row, text
 if TYPE_CHECKING:
     from fuzzyseg.plugin.widgets.page import Section
 
-_LINES = 4
-_BRIEF = 10_000  # ms for which a message stays, unless it is an error or asks for a check
+_LINES = 3
+_BRIEF = 10_000  # ms for which a message stays, unless it is an error or has several lines
 
 
 class Messages(QWidget):
@@ -24,7 +24,7 @@ class Messages(QWidget):
         self.cancel_button = QPushButton("Cancel")
         self.label.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.progress.setTextVisible(False)
-        self.cancel_button.setToolTip("Stop now.")
+        self.cancel_button.setToolTip("Stop everything that is running.")
         self.cancel_button.clicked.connect(self._cancel)
         self._working, scroll = row(self.progress, self.cancel_button), QScrollArea()
         scroll.setWidgetResizable(True)
@@ -52,7 +52,7 @@ class Messages(QWidget):
         if style != self.label.styleSheet():
             self.label.setStyleSheet(style)
         self._expiry.stop()
-        if not (is_error or self._busy or "\n" in message or "Check:" in message):
+        if not (is_error or self._busy or "\n" in message):
             self._expiry.start(_BRIEF)
 
     def _forget(self) -> None:
@@ -60,7 +60,7 @@ class Messages(QWidget):
         self._show("", False)
 
     def _follow(self, section: "Section") -> None:
-        """The bar and Cancel are those of the job that began last."""
+        """The bar is that of the job that began last."""
         if section.jobs.busy and section not in self._busy:
             self._busy.append(section)
         self._busy[:] = [each for each in self._busy if each.jobs.busy]
@@ -71,5 +71,5 @@ class Messages(QWidget):
         self._working.setVisible(bool(self._busy))
 
     def _cancel(self) -> None:
-        if self._busy:
-            self._busy[-1].cancel()
+        for section in list(self._busy):
+            section.cancel()

@@ -44,6 +44,7 @@ class NavigationBar(Section):
             "Next sequence\tC": view_commands.next_sequence,
             "Labels on or off\tS": view_commands.toggle_labels,
             "Fill or outline\tD": view_commands.toggle_outline,
+            "Truth, result or errors\tX": view_commands.flip_truth,
         }
         self._menus = [
             self._menu("View", "More views, and what they show.", views),
@@ -73,7 +74,7 @@ class NavigationBar(Section):
         words, letters = [], ""
         if case and grid and shown:
             axis, index = shown
-            name = next(SEQUENCE_TITLES[each] for each, x in case.images.items() if x is case.shown)
+            name = SEQUENCE_TITLES[case.shown_sequence]
             words.append(
                 f"{name}, slice {grid.file_index(axis, index)} of 0–{grid.shape[axis] - 1}"
             )

@@ -6,7 +6,6 @@ from collections.abc import Callable
 from qtpy.QtCore import QSize, Qt
 from qtpy.QtWidgets import QLabel, QSizePolicy
 
-from fuzzyseg.core.colors import TRUTH_COLOR
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.result import describe_sizes, region_sizes
@@ -14,6 +13,7 @@ from fuzzyseg.pipeline.scoring import Pair
 from fuzzyseg.plugin.state.tags import document_of, edit_mark
 from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.widgets.jobs import Jobs
+from fuzzyseg.plugin.widgets.parts import color_key
 
 Loader = Callable[[], LabelMap]
 _LINES = 3
@@ -66,7 +66,7 @@ def _describe(load: Loader, load_truth: Loader | None, remark: str) -> list[str]
     except InputError as error:
         return [html.escape(str(error))]
     tissues = dict.fromkeys(convention.tissues.values())
-    keys = [_key(each.color, each.short_title) for each in tissues]
+    keys = [color_key(each.color, each.short_title) for each in tissues]
     sizes = describe_sizes(region_sizes(labels.labels, convention, labels.grid), labels.grid)
     if load_truth is None:
         return [" ".join(keys), sizes]
@@ -77,11 +77,7 @@ def _describe(load: Loader, load_truth: Loader | None, remark: str) -> list[str]
     except InputError as error:
         scored = [f"Not scored: {error}"]
     return [
-        " ".join([*keys, _key(TRUTH_COLOR, "Ground truth", "□")]),
+        " ".join([*keys, "□&nbsp;Truth (X)"]),
         sizes,
         *map(html.escape, scored),
     ]
-
-
-def _key(color: str, name: str, mark: str = "■") -> str:
-    return f'<span style="color: {color}">{mark}</span>&nbsp;{name}&nbsp;'

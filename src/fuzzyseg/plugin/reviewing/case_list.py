@@ -1,7 +1,8 @@
 """The Cohort page's table, with its filter and the review's progress."""
 
+import html
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from qtpy.QtCore import QSignalBlocker, QTimer, Signal
 from qtpy.QtWidgets import QLabel, QVBoxLayout, QWidget
@@ -13,7 +14,7 @@ from fuzzyseg.cohort.tables import CaseState
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.plugin.widgets.parts import Choice, Table, row
 
-_TITLES = ("Case", "Status", "Dice", "Exp.", "mL", "Flag")
+_TITLES = ("Case", "Status", "Dice", "Exp.", "mL", "Flags")
 _DECIMALS = {2: 3, 3: 2, 4: 1}  # by column
 _ALL, _FLAGGED = "All cases", "Flagged"
 
@@ -24,7 +25,7 @@ class Row(NamedTuple):
     dice: float | None
     expected_dice: float | None
     volume: float | None  # mL
-    flag: str
+    flags: tuple[str, ...]
 
 
 def row_of(case: Case, stored: StoredCase, method: str) -> Row:
@@ -39,9 +40,7 @@ def row_of(case: Case, stored: StoredCase, method: str) -> Row:
     flags = [*[f"{prefix}: {failure}"] * bool(failure), *state.flags, *made.flags]
     volume = first["prediction_mm3"] / 1000 if "prediction_mm3" in first else None
     expected = made.expected_dice if made.rows and state.review.status != "corrected" else None
-    return Row(
-        stored.name, state.review.status, first.get("dice"), expected, volume, " ".join(flags)
-    )
+    return Row(stored.name, state.review.status, first.get("dice"), expected, volume, tuple(flags))
 
 
 class CaseList(QWidget):
@@ -102,11 +101,13 @@ class CaseList(QWidget):
         return next((name for name in rest if self._passes(self._rows[name])), None)
 
     def _passes(self, each: Row) -> bool:
-        return self.filter.value in (_ALL, each.status.capitalize(), each.flag and _FLAGGED)
+        return self.filter.value in (_ALL, each.status.capitalize(), each.flags and _FLAGGED)
 
     def _apply_filter(self) -> None:
         for y, name in enumerate(self.table.column_text(0)):
             self.table.setRowHidden(y, not self._passes(self._rows[name]))
+            flags = map(html.escape, self._rows[name].flags)
+            self.table.item(y, len(_TITLES) - 1).setToolTip("".join(f"<p>{e}</p>" for e in flags))
         left = Counter(each.status for each in self._rows.values())["to do"]
         self.progress.setText(f"{len(self._rows) - left} of {len(self._rows)} reviewed")
         self.mark(self.at)
@@ -119,5 +120,7 @@ class CaseList(QWidget):
             self.chosen.emit(name)
 
 
-def _shown(column: int, value: float | None) -> str:
+def _shown(column: int, value: Any) -> str:
+    if isinstance(value, tuple):
+        return f"⚑ {len(value)}" if value else ""
     return "" if value is None else f"{value:.{_DECIMALS[column]}f}"

@@ -44,27 +44,27 @@ def read_for_review(
     )
     opened, owner = open_case(case, scan, options.truth_convention), case_of(scan)
     verdict, new = review.read_review(stored), []
+    flags = (*verdict.flags, *record.flags)
     for old in history:
         earlier, path = old.content(), review.reviewed_mask(old)
         if path and not verdict.mask and earlier and earlier.identity & content.identity:
             with suppress(InputError):  # it lies on a sequence that was replaced
                 labels = onto_scan(review.read_mask(old, path), scan)
-                new.append(document_layer(labels, "earlier review", Role.LABELS, owner))
+                new.append(
+                    document_layer(labels, "earlier review", Role.LABELS, owner, flags=flags)
+                )
                 opened.notes.append("Some scans have changed since 'earlier review' was made.")
     if mask and record.rows and record.scans == content.voxels:
         labels = review.read_mask(stored, mask).placed_on(scan.grid, stored.name)
         state = State.of(labels.candidates, record.recipe(stored.folder), is_exact=False)
-        new.append(document_layer(labels, method, Role.RESULT, owner, state))
+        new.append(document_layer(labels, method, Role.RESULT, owner, state, flags=flags))
     elif record.plan and not verdict.mask:
         opened.notes.append(record.failure or "This case has changed; run the batch again.")
-    flags = (flag for flag in (*verdict.flags, *record.flags) if flag not in scan.flags)
-    opened.notes += [f"Check: {flag}" for flag in flags]
     for path in sorted(stored.corrections(), key=lambda path: path.parent.name == verdict.mask):
         if (name := path.parent.name) != ACCEPTED or verdict.mask == ACCEPTED:
             labels = onto_scan(review.read_mask(stored, path), scan)  # on any reference
-            new.append(
-                document_layer(labels, name + " corrected" * (name != ACCEPTED), Role.LABELS, owner)
-            )
+            title = name + " corrected" * (name != ACCEPTED)
+            new.append(document_layer(labels, title, Role.LABELS, owner, flags=flags))
     rest = opened.layers[len(scan.sequences) :]
     recovered = [each for each in rest if each[1]["metadata"][KEY].recovered]
     for _, arguments, _ in [*new, *recovered][:-1]:

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from qtpy.QtCore import QUrl
+from qtpy.QtCore import QTimer, QUrl
 from qtpy.QtGui import QDesktopServices
 from qtpy.QtWidgets import QLineEdit
 
@@ -31,6 +31,8 @@ from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.widgets.page import Page
 from fuzzyseg.plugin.widgets.parts import Choice, convention_choice, folded, labelled, row
 
+_NOTE_DELAY = 400  # ms from the last key until the note is on disk
+
 
 class CohortPage(Page):
     def __init__(self, workspace: Workspace) -> None:
@@ -51,6 +53,10 @@ class CohortPage(Page):
         self.note.setPlaceholderText("A note on this case")
         self.note.setToolTip("It is kept with the case's status, and shown in the report.")
         self.note.editingFinished.connect(self.guarded(self._keep_note))
+        self._note_soon = QTimer(self)
+        self._note_soon.setSingleShot(True)
+        self._note_soon.timeout.connect(self.guarded(self._save_note))
+        self.note.textEdited.connect(lambda _: self._note_soon.start(_NOTE_DELAY))
         self.truth_convention = convention_choice("truth")
         self.export_convention = Choice(
             "What the labels of all the exported masks mean.", {"As they are": None} | CONVENTIONS
@@ -64,8 +70,10 @@ class CohortPage(Page):
         self.list.chosen.connect(lambda name: self.guarded(partial(self.open_case, name))())
 
         button, starter = self.button, self.starter
-        self.folder_button = starter("Choose folder", "Cases or pictures.", self._choose_folder)
-        self.table_button = starter("Choose table", "A CSV table of cases.", self._choose_table)
+        self.folder_button = starter(
+            "Folder", "Choose a folder of cases or pictures.", self._choose_folder
+        )
+        self.table_button = starter("Table", "Choose a CSV table of cases.", self._choose_table)
         self.run_button = starter("Run batch", "Segment and score every case.", self.run)
         self.report_button = button("Report", "Open it in your browser.", self._open_report)
         self.export_button = starter(
@@ -92,9 +100,15 @@ class CohortPage(Page):
             labelled("Output", self.output),
             labelled("Truth labels", self.truth_convention),
             labelled("Export as", row(self.export_layout, self.export_convention)),
-            row(self.save_button, self.export_button),
+            self.save_button,
         )
-        sources = row(self.folder_button, self.table_button, self.run_button, self.report_button)
+        sources = row(
+            self.folder_button,
+            self.table_button,
+            self.run_button,
+            self.report_button,
+            self.export_button,
+        )
         self.lay_out(
             [sources, settings, self.list],
             [self.tools, self.note, row(*self.steps.values())],
@@ -236,10 +250,13 @@ class CohortPage(Page):
             self.note.setText(read_review(self.review.case.stored).note)
         self._show_verdict()
 
-    def _keep_note(self) -> None:
+    def _save_note(self) -> None:
         if self.note.isModified():
             self.note.setModified(False)
             self.review.set_note(self.note.text())
+
+    def _keep_note(self) -> None:
+        self._save_note()
         self.note.clearFocus()  # so that the keys work again
 
     def _save(self) -> None:

@@ -1,6 +1,7 @@
 """A row for each method or layer, a bar chart, and all results side by side."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
@@ -8,6 +9,7 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score
 from fuzzyseg.core.progress import quietly, report
+from fuzzyseg.core.words import FITTED
 from fuzzyseg.io.tables import write_csv
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.labels import LabelMap
@@ -28,7 +30,10 @@ class Comparison(QWidget):
         self._rows: dict[object, list[dict[str, Any]]] = {}  # by layer ID
         self._scored: dict[object, object] = {}  # the state of each layer then
         self._truth: object = None  # the state of the truth that all rows were scored against
-        self._grid_view = GridView(self._workspace)
+        self.grid_view = GridView(self._workspace)
+        self.grid_view.clicked.connect(self._leave_grid)
+        self._workspace.switching.connect(self._close_grid)
+        self.destroyed.connect(self.grid_view.deleteLater)
         self.region = Choice("The region that the table and the chart show.", regions)
         self.region.activated.connect(self._show)
         self.grid = checkbox("Grid view", "Show every row's layer side by side, moving together.")
@@ -56,8 +61,7 @@ class Comparison(QWidget):
 
     def clear(self) -> None:
         self._rows, self._scored = {}, {}
-        self.grid.setChecked(False)
-        self._grid_view.close()
+        self._close_grid()
         self._show()
 
     def drop_outdated(self, truth: Any) -> None:
@@ -79,7 +83,7 @@ class Comparison(QWidget):
         tag = tag_of(layer)
         name = layer.name.removesuffix(
             f" · {case.name}"
-        ) + " (fitted)" * self._workspace.required().is_fitted(layer)
+        ) + FITTED * self._workspace.required().is_fitted(layer)
         self._scored[layer.unique_id] = edit_mark(layer)
         self._rows[layer.unique_id] = [
             {"case": case.name, "method": name, **each, "seconds": tag and tag.seconds}
@@ -125,8 +129,7 @@ class Comparison(QWidget):
             self._page.say("Click a row to see its layer, or tick Grid view.", *notes)
             self._reveal_named(self.chart.bars[0][0] if self.chart.bars else "")
 
-        self.grid.setChecked(False)
-        self._grid_view.close()
+        self._close_grid()
         self._page.jobs.start(work, done, add)
 
     def _show(self) -> None:
@@ -159,12 +162,25 @@ class Comparison(QWidget):
                     self._workspace.viewer.layers.selection.active = layer
 
     def _arrange(self) -> None:
-        self._grid_view.close()
+        self.grid_view.leave()
         if self.grid.isChecked():
             if not self._layers():
                 self.grid.setChecked(False)
                 raise InputError("There is nothing to compare yet; press Run all.")
-            self._grid_view.open(self._layers())
+            self.grid_view.open(self._layers())
+
+    def hideEvent(self, _event: object) -> None:
+        with suppress(RuntimeError):  # the window is closing
+            self._close_grid()
+
+    def _close_grid(self) -> None:
+        self.grid.setChecked(False)
+        self.grid_view.leave()
+
+    def _leave_grid(self, number: int, *_: float) -> None:
+        rows = self._rows.get(self.grid_view.layers[number].unique_id)
+        self._close_grid()
+        self._reveal_named(rows[0]["method"] if rows else "")
 
     def _export(self) -> None:
         self._page.refresh()  # napari does not announce every edit

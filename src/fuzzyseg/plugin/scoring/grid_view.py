@@ -1,113 +1,83 @@
-"""Several Labels layers side by side, each over the scan, in napari's grid mode."""
+"""Several Labels layers side by side, in place of the canvas and close to the tumour."""
 
-from collections import deque
-from collections.abc import Callable
-from functools import partial
+from dataclasses import replace
 from typing import Any
 
-from qtpy.QtCore import QTimer
+import numpy as np
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QWidget
 
-from fuzzyseg.plugin.state.geometry import geometry
-from fuzzyseg.plugin.state.layers import set_visible
-from fuzzyseg.plugin.state.tags import KEY, Role, Tag
+from fuzzyseg.core.arrays import Box
+from fuzzyseg.core.conventions import BINARY
+from fuzzyseg.core.imaging import bounding_box
+from fuzzyseg.figures.drawing import Cut, render, tissue_legend
+from fuzzyseg.plugin.state.cases import OpenCase
+from fuzzyseg.plugin.state.geometry import pixels
+from fuzzyseg.plugin.state.tags import document_of
+from fuzzyseg.plugin.state.window import canvas_widget
 from fuzzyseg.plugin.state.workspace import Workspace
-from fuzzyseg.plugin.viewing.slices import frame_case
+from fuzzyseg.plugin.viewing.slices import current_slice, step_slice
+from fuzzyseg.plugin.widgets.gallery import SIDE, Gallery, Tile
 
-_TITLE_SIZE = 8  # points
+_MARGIN = 0.07  # of the image's longest side, round the tumour
 
 
-class GridView:
-    """A cell takes two neighbours in the layer list, so each result gets a view of the scan.
-
-    The work is done a layer at a time, between turns of the event loop.
-    """
-
+class GridView(Gallery):
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._steps: deque[Callable[[], object]] = deque()
-        self._timer = QTimer(workspace)
-        self._timer.timeout.connect(self._step)
-        self._backdrops: list[Any] = []
-        self._names: dict[Any, str] = {}
-        self._visibility: dict[object, bool] = {}
-        workspace.switching.connect(self.close)
-
-    @property
-    def busy(self) -> bool:
-        return bool(self._steps)
+        super().__init__("Click a result to go back to it. The wheel steps through the slices.")
+        self._workspace, canvas = workspace, canvas_widget(workspace.viewer)
+        self.layers: list[Any] = []
+        self._box: Box = ()
+        self.setParent(canvas)
+        self.hide()
+        canvas.installEventFilter(self)
+        self.stepped.connect(self._step)
+        workspace.changed.connect(self._draw)
+        workspace.view_changed.connect(self._draw)
 
     def open(self, layers: list[Any]) -> None:
+        """The view holds the truth, or without one the first layer's tumour."""
         case = self._workspace.required()
         truth = case.truth
-        cells = [*layers, *([truth] if truth and truth not in layers else [])]
-        self._steps.append(self._hide_all)
-        self._steps.extend(partial(self._add_cell, layer) for layer in reversed(cells))
-        self._steps.append(self._enable)
-        self._timer.start(0)
+        self.layers = [*([truth] if truth and truth not in layers else []), *layers]
+        labels = np.asarray(pixels(self.layers[0]))
+        self._box = bounding_box(labels, int(_MARGIN * max(labels.shape)))
+        if not labels[self._box].size:
+            self._box = (slice(None),) * labels.ndim
+        self.resize(self.parent().size())
+        self.show()
+        self._draw()
 
-    def close(self) -> None:
-        self._steps.clear()
-        if self._visibility:
-            self._workspace.viewer.canvas.grid.enabled = False
-            self._restore()  # at once, since a switch of case goes by what is showing
-        if self._backdrops:
-            self._steps.extend(self._remove_backdrop for _ in self._backdrops)
-            self._steps.append(self._frame)
-            self._timer.start(0)
+    def leave(self) -> None:
+        self.layers = []
+        self.hide()
 
-    def _step(self) -> None:
-        if self._steps and self._workspace.current():
-            self._steps.popleft()()
-        else:
-            self._steps.clear()
-            self._timer.stop()
+    def eventFilter(self, watched: QWidget, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.Resize:
+            self.resize(watched.size())
+        return False
 
-    def _hide_all(self) -> None:
-        for layer in self._workspace.viewer.layers:
-            self._visibility[layer.unique_id] = layer.visible
-            set_visible(layer, False)
-
-    def _add_cell(self, labels: Any) -> None:
-        viewer, case = self._workspace.viewer, self._workspace.required()
-        if labels not in viewer.layers:
+    def _draw(self) -> None:
+        if not self.layers:
             return
-        scan = case.primary
-        backdrop = viewer.add_image(
-            scan.data,
-            name=f"behind {labels.name}",
-            rgb=scan.rgb,
-            contrast_limits=scan.contrast_limits,
-            metadata={KEY: Tag(Role.AID, case.case, case.grid)},
-            **geometry(scan),
-        )
-        self._backdrops.append(backdrop)
-        viewer.layers.move(viewer.layers.index(labels), len(viewer.layers))
-        labels.visible = labels.name_overlay.visible = True
-        labels.name_overlay.color, labels.name_overlay.font_size = "white", _TITLE_SIZE
-        if labels.name.endswith(f" · {case.case.name}"):  # the case's name would not fit in a cell
-            self._names[labels] = labels.name
-            labels.name = labels.name.removesuffix(f" · {case.case.name}")
+        viewer, case = self._workspace.viewer, self._workspace.current()
+        self.layers = [layer for layer in self.layers if layer in viewer.layers]
+        if case is None or not self.layers:
+            self.leave()
+            return
+        cut = Cut(case.grid, *(current_slice(viewer, case.primary) or (0, 0)))
+        is_volume = len(self._box) == 3
+        sides = (side for at, side in enumerate(self._box) if not is_volume or at != cut.axis)
+        cut = replace(cut, box=tuple(sides))
+        self.show_tiles([self._tile(case, cut, layer) for layer in self.layers])
 
-    def _enable(self) -> None:
-        viewer = self._workspace.viewer
-        viewer.canvas.grid.stride = -2  # pairs, counted from the top of the list
-        viewer.canvas.grid.enabled = True
-        self._frame()
+    def _tile(self, case: OpenCase, cut: Cut, layer: Any) -> Tile:
+        document = document_of(layer)
+        legend = tissue_legend((document and document.convention) or BINARY)
+        picture = render(cut, case.shown_image(), SIDE, (np.asarray(pixels(layer)), legend))
+        return Tile(case.title_of(layer), picture)
 
-    def _frame(self) -> None:
-        frame_case(self._workspace.viewer, self._workspace.required())
-
-    def _remove_backdrop(self) -> None:
-        layers, backdrop = self._workspace.viewer.layers, self._backdrops.pop()
-        if backdrop in layers:
-            layers.remove(backdrop)
-
-    def _restore(self) -> None:
-        viewer = self._workspace.viewer
-        for layer in viewer.layers:
-            layer.name_overlay.visible = False
-            set_visible(layer, self._visibility.get(layer.unique_id, layer.visible))
-        for layer, name in self._names.items():
-            layer.name = name
-        self._visibility, self._names = {}, {}
-        viewer.canvas.grid.stride = 1
+    def _step(self, steps: int) -> None:
+        viewer, case = self._workspace.viewer, self._workspace.required()
+        if shown := current_slice(viewer, case.primary):
+            step_slice(viewer, case.primary, shown[0], steps)

@@ -12,7 +12,7 @@ from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scoring import Pair, Scores
 from fuzzyseg.plugin.scoring.comparison import Comparison
-from fuzzyseg.plugin.scoring.figure import save_figure
+from fuzzyseg.plugin.scoring.figure import FigureDialog
 from fuzzyseg.plugin.state import display, overlays
 from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.widgets.page import Page
@@ -47,6 +47,7 @@ class MetricsPage(Page):
         self.truth.activated.connect(self.guarded(self._use_truth))
         self._shown: tuple[object, object] = (None, None)
         self.scores = Scores()
+        self.figure: FigureDialog | None = None
         self._detailed: object = None  # the ID of the layer whose scores the table shows
         self.table = Table("WT is the whole tumour, TC its core, ET the enhancing part.", False)
         self.table.hide()
@@ -65,7 +66,7 @@ class MetricsPage(Page):
             self._run_all,
         )
         self.figure_button = self.starter(
-            "Figure", "Save the scan, the truth and the results side by side.", self._save_figure
+            "Figure", "Preview and save the results side by side.", self._show_figure
         )
         body = [
             labelled("Prediction", self.prediction),
@@ -166,14 +167,17 @@ class MetricsPage(Page):
         self.table.fill(("Score", *scores), rows, lambda *_: "", most_rows=len(rows))
         self.table.show()
 
-    def _save_figure(self) -> None:
+    def _show_figure(self) -> None:
         """Of the layers in the comparison, or else of the chosen prediction."""
         compared = (
             x for x in self.workspace.viewer.layers if x.unique_id in self.comparison.layer_ids
         )
         layers = list(compared) or list(filter(None, [self.prediction.value]))
         stated = self.prediction_convention.value if len(layers) == 1 else None
-        save_figure(self, layers, stated, self.truth_loader(), errors=bool(self.overlay.value))
+        self.figure = FigureDialog(
+            self, layers, stated, self.truth_loader(), bool(self.overlay.value)
+        )
+        self.figure.show()
 
     def _run_all(self) -> None:
         self.table.hide()

@@ -17,7 +17,7 @@ from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.viewing.slices import current_slice, go_to_tumor
 from fuzzyseg.plugin.widgets.jobs import Jobs
 from fuzzyseg.plugin.widgets.page import Page
-from fuzzyseg.plugin.widgets.parts import checkbox, row
+from fuzzyseg.plugin.widgets.parts import checkbox, folded, row
 
 PREVIEW = "preview"
 _PREVIEW_DELAY = 30  # ms; a held key or a dragged slider makes one preview, not dozens
@@ -29,8 +29,8 @@ class SegmentPage(Page):
         self.editor = RecipeEditor(self, method)
         self.brain, self.alignment = BrainRow(self), AlignmentRow(self)
         rows = self.editor.layout()
-        for widget in (self.brain, self.alignment):
-            rows.insertWidget(rows.indexOf(self.editor.basic), widget)
+        inputs = folded("Brain mask and alignment", self.brain, self.alignment)
+        rows.insertWidget(rows.indexOf(self.editor.settings_section) + 1, inputs)
         self.ica = IcaSection(self)
         self.preview = checkbox("Live preview", "Outline the result on this slice as you edit.")
         self.clusters = checkbox("Cluster map", "Also add a layer of all the clusters.")
@@ -45,7 +45,9 @@ class SegmentPage(Page):
         workspace.view_changed.connect(self._schedule_preview)
         workspace.recipe_changed.connect(self._follow_recipe)
         options = row(self.preview, self.clusters, self.membership)
-        self.lay_out([self.editor, self.ica], [self.ica.chart, options, self.run_button])
+        for widget in (options, self.ica):
+            self.editor.settings_section.addWidget(widget)
+        self.lay_out([self.editor], [self.ica.chart, self.run_button])
         self._follow_recipe()
 
     def run(self) -> None:
@@ -71,7 +73,7 @@ class SegmentPage(Page):
             news = [f"Done in {result.seconds:.2f} s{', with your hints' * bool(hints)}."]
             if result.expected_dice is not None:
                 news.append(f"Expected Dice {result.expected_dice:.2f}.")
-            news += [*(f"Check: {flag}" for flag in result.flags), *result.notes]
+            news += result.notes
             return display.result_layer(result, case.case), news
 
         def on_detail(detail: object) -> None:

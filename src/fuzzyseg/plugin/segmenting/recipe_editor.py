@@ -63,6 +63,9 @@ class RecipeEditor(QWidget):
         )
         self._sequence_row = labelled("Sequences", *self.sequences.values())
         self._processed_row = labelled("Input", self.processed)
+        self.settings_section = folded(
+            "Settings", self.basic, row(self.defaults_button, self.published_button)
+        )
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(4)
@@ -71,8 +74,7 @@ class RecipeEditor(QWidget):
             self._summary,
             self._sequence_row,
             self._processed_row,
-            self.basic,
-            row(self.defaults_button, self.published_button),
+            self.settings_section,
             folded("Preprocessing", self.preprocessing),
             folded("Clean-up", self.cleanup),
             folded(

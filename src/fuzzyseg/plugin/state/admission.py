@@ -2,20 +2,31 @@
 
 from typing import Any
 
+from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.layers import LayerData
 from fuzzyseg.plugin.state.tags import KEY, Role, Tag, tag_of
 from fuzzyseg.plugin.state.workspace import Workspace
 
 
 def admit(workspace: Workspace, new: list[LayerData]) -> list[LayerData]:
-    """Leave out layers that are open already. If all are, show their case instead."""
+    """Leave out layers that are open already. If all are, show their case instead.
+
+    A phantom makes way for real data.
+    """
     present = {_identity(tag) for layer in workspace.viewer.layers if (tag := tag_of(layer))}
     tags = [arguments["metadata"][KEY] for _, arguments, _ in new]
     fresh = [each for each, tag in zip(new, tags, strict=True) if _identity(tag) not in present]
     if not fresh and tags and tags[0].case:
         workspace.switch_to(tags[0].case.key)
+    if any(tag.role is Role.SEQUENCE and tag.source for tag in tags):
+        workspace.close_cases([each for each in workspace.cases() if _is_phantom(each)])
     _share_units(workspace.viewer.layers, fresh)
     return fresh
+
+
+def _is_phantom(case: OpenCase) -> bool:
+    """Ours are the only scans with a tag and no file."""
+    return bool(case.origin and not case.origin.sources)
 
 
 def _share_units(layers: Any, new: list[LayerData]) -> None:

@@ -1,6 +1,6 @@
 """Which layers of a viewer make up which case."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,12 @@ from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
+from fuzzyseg.core.words import FITTED
 from fuzzyseg.editing.session import Session
 from fuzzyseg.io import names
 from fuzzyseg.io.label_files import whole_labels
 from fuzzyseg.io.pictures import LUMA
+from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.align import aligned
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap, check_same_grid, conventions_fitting, values_in
@@ -75,8 +77,18 @@ class OpenCase:
     def is_fitted(self, layer: Any) -> bool:
         """Whether a result's settings were tuned against this case's own ground truth."""
         document = document_of(layer)
-        recipe = document.state.recipe if document else None
-        return bool(recipe and recipe.settings in self.session.fitted)
+        if not (document and (recipe := document.state.recipe)):
+            return False
+        source = source_of(self.primary)
+        places = (self.case.key, *([source.resolve(), *source.resolve().parents] if source else []))
+        return any((each, recipe.settings) in self.session.fitted for each in places)
+
+    def title_of(self, layer: Any) -> str:
+        """A layer's name in words, for a reader of a figure."""
+        name = layer.name.removesuffix(f" · {self.case.name}")
+        method, space, rest = name.partition(" ")
+        title = METHODS[method].title + space + rest if method in METHODS else name
+        return title + FITTED * self.is_fitted(layer)
 
     def ready_session(self, *, fresh: bool = False) -> Session:
         """Its session, on the layers' present voxels. `fresh` rereads any changed in place."""
@@ -94,6 +106,13 @@ class OpenCase:
         """The sequence that the user sees."""
         visible = (self.images.get(name) for name in SEQUENCE_TITLES)
         return next((layer for layer in visible if layer and layer.visible), self.primary)
+
+    @property
+    def shown_sequence(self) -> str:
+        return next(name for name, layer in self.images.items() if layer is self.shown)
+
+    def shown_image(self) -> Array:
+        return _grey(pixels(self.shown), self.shown.rgb)
 
     @property
     def grid(self) -> Grid:
@@ -192,7 +211,7 @@ class OpenCase:
         return next((x for owned in allowed for x in layers if self.owns(x) is owned), None)
 
 
-def open_cases(layers: Any, sessions: dict[str, CaseSession], register: bool) -> list[OpenCase]:
+def open_cases(layers: Any, sessions: Mapping[str, CaseSession], register: bool) -> list[OpenCase]:
     """Layers from elsewhere form a case when their names differ only in the sequence."""
     cases: dict[str, OpenCase] = {}
     for layer in layers:
@@ -208,8 +227,7 @@ def open_cases(layers: Any, sessions: dict[str, CaseSession], register: bool) ->
         if case.key in cases and sequence in cases[case.key].images and not tag:
             case = CaseKey(layer.unique_id.hex, layer.name)
         if case.key not in cases:
-            session = sessions.setdefault(case.key, CaseSession())
-            cases[case.key] = OpenCase(case, session, layers, register)
+            cases[case.key] = OpenCase(case, sessions[case.key], layers, register)
         cases[case.key].images[sequence] = layer
     for each in cases.values():
         each.others = [other for other in cases.values() if other is not each]

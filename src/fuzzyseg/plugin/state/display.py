@@ -25,7 +25,8 @@ def result_layer(result: Result, case: CaseKey, name: str | None = None) -> Laye
     state = State.of((result.convention,), result.recipe.replace(this_case_only=choices), True)
     is_safe = not (choices and (choices.hints or choices.clusters))
     labels, name = replace(LabelMap.of(result), grid=result.grid), name or result.recipe.method
-    return document_layer(labels, name, Role.RESULT, case, state, is_safe, seconds=result.seconds)
+    facts: dict[str, Any] = {"seconds": result.seconds, "flags": result.flags}
+    return document_layer(labels, name, Role.RESULT, case, state, is_safe, **facts)
 
 
 def mask_layer(mask: Any, name: str, case: CaseKey, grid: Grid, color: str) -> LayerData:
@@ -85,6 +86,7 @@ def show(workspace: Workspace, layer_data: LayerData) -> Any:
             workspace.viewer.layers.selection.active = selected
     elif document and tag.document and (document.is_edited or document.can_redo):
         document.commit("run", tag.document.snapshot())
+        layer.metadata[KEY] = replace(layer.metadata[KEY], flags=tag.flags)
         workspace.documents.show(layer)
     else:
         _update(workspace, layer, data, arguments)

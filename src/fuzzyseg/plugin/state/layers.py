@@ -12,6 +12,7 @@ from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.imaging import quantiles
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.editing.document import Document, State
+from fuzzyseg.figures import drawing
 from fuzzyseg.figures.drawing import Legend
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scan import Scan
@@ -51,7 +52,7 @@ def scan_layers(scan: Scan, truth: LabelMap | None) -> list[LayerData]:
             image = scan.sequences[sequence]
             layers.append(image_layer(image, name, tag, visible=sequence == scan.primary))
     if truth is not None:
-        layers.append(document_layer(truth, TRUTH_NAME, Role.TRUTH, case))
+        layers.append(document_layer(truth, TRUTH_NAME, Role.TRUTH, case, origin=scan))
     return layers
 
 
@@ -86,15 +87,13 @@ def document_layer(
 
 
 def tissue_legend(convention: Convention | None, role: Role) -> Legend:
-    """Ground truth is an outline in one colour of its own, so it shows on top of any tissue."""
     if role is Role.BRAIN:
         return {1: ("brain", PINK)}
     if convention is None:
         return dict.fromkeys(range(1, 5), ("unknown", TRUTH_COLOR)) if role is Role.TRUTH else {}
-    return {
-        value: (tissue.title, TRUTH_COLOR if role is Role.TRUTH else tissue.color)
-        for value, tissue in convention.tissues.items()
-    }
+    if role is Role.TRUTH and len(convention.tissues) == 1:  # or it would look like the result
+        return {value: (tissue.title, TRUTH_COLOR) for value, tissue in convention.tissues.items()}
+    return drawing.tissue_legend(convention)
 
 
 def appearance(legend: Legend) -> dict[str, Any]:

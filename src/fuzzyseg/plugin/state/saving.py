@@ -61,9 +61,10 @@ def prepare_saving(
     snapshot, protected = document.snapshot(), list(inputs)
     # A dialog has asked about the name as typed, and not about one that gains a suffix.
     force = force and output_path(path, grid) == path
+    is_truth = isinstance(tag, Tag) and tag.role is Role.TRUTH
 
     def write() -> Path:
-        written = snapshot.write(path, protected, force, by_hand)
+        written = snapshot.write(path, protected, force, by_hand, is_truth)
         document.mark_saved(snapshot.version)
         return written
 

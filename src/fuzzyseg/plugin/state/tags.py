@@ -46,12 +46,13 @@ class Tag:
     grid: Grid
     source: Path | None = None
     sequence: str | None = None
-    origin: Scan | None = None  # the scan that a sequence was opened with
+    origin: Scan | None = None  # the scan that a sequence or a truth was opened with
     preprocessing: Preprocessing | None = None
     document: Document | None = None
     recovered: RecoveryCopy | None = None  # the copy that the document came back from
     seconds: float | None = None
     outlined: bool = False
+    flags: tuple[str, ...] = ()  # why its labels deserve a look
 
     def __deepcopy__(self, _memo: object) -> Self:
         """napari copies a layer's metadata whenever it duplicates or saves one."""

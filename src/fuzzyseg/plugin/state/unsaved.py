@@ -14,7 +14,7 @@ from fuzzyseg.editing.recovery import RecoveryCopy
 from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.saving import ask_and_save
 from fuzzyseg.plugin.state.tags import document_of, tag_of
-from fuzzyseg.plugin.state.window import is_open, main_window
+from fuzzyseg.plugin.state.window import is_open, main_window, skip_confirmation
 
 _DELAY = 1500  # ms from an edit to its recovery copy
 
@@ -45,6 +45,7 @@ class UnsavedEdits(QObject):
         viewer.layers.events.removed.connect(self._on_removed)
         if is_open(viewer):
             main_window(viewer).installEventFilter(self)
+            skip_confirmation(viewer, self._has_unsaved)
 
     def may_drop(self, layers: list[Any]) -> bool:
         """Asks, if any has unsaved edits. After True, they can be removed unasked."""
@@ -81,7 +82,11 @@ class UnsavedEdits(QObject):
         if event.type() != QEvent.Type.Close:
             return False
         viewer = self._viewer()
-        if viewer and not self.may_drop(list(viewer.layers)):
+        would_ask_twice = event.spontaneous() and self._has_unsaved()  # we, and then napari
+        may_close = not viewer or self.may_drop(list(viewer.layers))
+        if may_close and would_ask_twice:
+            QTimer.singleShot(0, main_window(viewer).close)
+        if would_ask_twice or not may_close:
             event.ignore()
             return True
         self.write_copies()
@@ -103,6 +108,9 @@ class UnsavedEdits(QObject):
         is_due = any(map(is_unsaved, layers)) or self._copies
         if is_due and not self.copy_soon.isActive():
             self.copy_soon.start(_DELAY)
+
+    def _has_unsaved(self) -> bool:
+        return bool(self._viewer()) and any(map(is_unsaved, self._viewer().layers))
 
     def _keep(self, layer: Any) -> None:
         if (document := document_of(layer)) is None:

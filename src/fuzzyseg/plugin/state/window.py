@@ -1,5 +1,7 @@
 """The few parts of napari's window that it offers no public way to."""
 
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 from qtpy.compat import isalive
@@ -21,6 +23,16 @@ def is_open(viewer: Any) -> bool:
     return window is not None and isalive(window) and isalive(canvas_widget(viewer))
 
 
+def skip_confirmation(viewer: Any, is_needless: Callable[[], bool]) -> None:
+    """Leave out napari's own question on closing from the menu, whenever `is_needless`."""
+    close: Any = weakref.WeakMethod(main_window(viewer).close)
+
+    def asking_less(quit_app: bool = False, confirm_need: bool = False) -> Any:
+        return close()(quit_app, confirm_need and not is_needless())
+
+    main_window(viewer).close = asking_less
+
+
 def use_canvas_context(viewer: Any) -> None:
     """Removing a layer, napari sends its pending OpenGL commands to whichever context is current.
 
@@ -30,12 +42,22 @@ def use_canvas_context(viewer: Any) -> None:
         canvas_widget(viewer).makeCurrent()
 
 
-def place_under_canvas(viewer: Any, dock: Any, share: float) -> None:
-    """A dock at the bottom would span the window, and take height from the panel."""
+def dock_under_canvas(viewer: Any, widget: QWidget, name: str, share: float) -> Any:
+    """A plain dock at the bottom would span the window, and take height from the panel."""
     window = main_window(viewer)
     window.setCorner(Qt.Corner.BottomLeftCorner, Qt.DockWidgetArea.LeftDockWidgetArea)
     window.setCorner(Qt.Corner.BottomRightCorner, Qt.DockWidgetArea.RightDockWidgetArea)
+    dock = viewer.window.add_dock_widget(
+        widget, name=name, area="bottom", add_vertical_stretch=False
+    )
     window.resizeDocks([dock], [round(share * window.height())], Qt.Orientation.Vertical)
+    return dock
+
+
+def name_sliders(viewer: Any, names: tuple[str, ...]) -> None:
+    if viewer.dims.ndim == len(names) and viewer.dims.axis_labels != names:
+        viewer.dims.axis_labels = names
+        viewer.window._qt_viewer.dims._resize_axis_labels()  # or they would show as "…"
 
 
 def show_slider_numbers(viewer: Any, shown: bool) -> None:

@@ -1,13 +1,17 @@
 """The state that all widgets of one viewer share: the current case and each method's recipe."""
 
 import weakref
+from collections import defaultdict
 from contextlib import suppress
+from functools import partial
+from pathlib import Path
 from typing import Any, cast
 
-from napari.layers import Labels
+from napari.layers import Image, Labels
 from qtpy.QtCore import QObject, QTimer, Signal
 
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.editing.document import Document
 from fuzzyseg.io.candidates import CaseInDoubt
 from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.recipe import Recipe
@@ -16,7 +20,7 @@ from fuzzyseg.plugin.state.cases import OpenCase, open_cases
 from fuzzyseg.plugin.state.documents import Documents
 from fuzzyseg.plugin.state.layers import set_visible
 from fuzzyseg.plugin.state.sessions import CaseSession
-from fuzzyseg.plugin.state.tags import KEY, CaseKey, Role, tag_of
+from fuzzyseg.plugin.state.tags import KEY, CaseKey, Role, Tag, tag_of
 from fuzzyseg.plugin.state.unsaved import UnsavedEdits
 from fuzzyseg.plugin.state.warmup import warm_up_in_background
 from fuzzyseg.plugin.state.window import is_open, main_window, use_canvas_context
@@ -52,9 +56,13 @@ class Workspace(QObject):
         self.slots: weakref.WeakKeyDictionary[Any, tuple[str, str]] = weakref.WeakKeyDictionary()
         self._recipes: dict[str, Recipe] = {}
         self._current: str | None = None
+        self._point: tuple[float, ...] = ()  # where the view was before a layer came or went
+        self._has_new_truth = False  # one that came with its scan
         self._arrived = False  # the current case came with a new layer, and others still show
         self._hidden: weakref.WeakSet[Any] = weakref.WeakSet()  # when their case was left
-        self._sessions: dict[str, CaseSession] = {}
+        # Settings that were tuned, each with the case's key or the folder that they were tuned on.
+        self.fitted: set[tuple[str | Path | None, object]] = set()
+        self._sessions: dict[str, CaseSession] = defaultdict(partial(CaseSession, self.fitted))
         self._settle = QTimer(self)  # one refresh for a burst of layer events
         self._settle.setSingleShot(True)
         self._settle.timeout.connect(self._layers_settled)
@@ -65,6 +73,10 @@ class Workspace(QObject):
             trouble.connect(lambda text: self.said.emit(text, True))
         viewer.layers.events.inserted.connect(self._inserted)
         viewer.layers.events.removing.connect(self._before_removal)
+        for event in (viewer.layers.events.inserting, viewer.layers.events.removing):
+            event.connect(self._note_point)
+        for event in (viewer.layers.events.inserted, viewer.layers.events.removed):
+            event.connect(self._restore_point, position="last")
         viewer.layers.events.removed.connect(self.touch)
         viewer.layers.events.renamed.connect(self.touch)
         viewer.layers.selection.events.active.connect(self.touch)
@@ -126,11 +138,30 @@ class Workspace(QObject):
             selection.active = chosen.prediction or chosen.primary
         self._settle.start(0)
 
+    def close_cases(self, cases: list[OpenCase]) -> bool:
+        """Remove their layers. False if the user would rather keep their unsaved edits."""
+        layers = [layer for case in cases for layer in case.layers_of(*Role)]
+        if not self.unsaved.may_drop(layers):
+            return False
+        for layer in layers:
+            self.viewer.layers.remove(layer)
+        return True
+
     def set_shown(self, case: OpenCase, layer: Any, shown: bool) -> None:
         """Show or hide a layer: at once in the current case, else when its case is shown."""
         is_current = case.case == self.required().case
         set_visible(layer, shown and is_current)
         (self._hidden.add if shown and not is_current else self._hidden.discard)(layer)
+
+    def take_over(self, layer: Any) -> None:
+        """Give another plugin's labels a document, so that our tools can edit them."""
+        case = self.required()
+        labels = case.labels_loader(layer)().placed_on(case.grid, case.case.name)
+        document = Document(labels, case.case.convention)
+        layer.metadata = layer.metadata | {
+            KEY: Tag(Role.LABELS, case.case, case.grid, document=document)
+        }
+        self.documents.attach(layer)
 
     def ask_about(self, doubt: CaseInDoubt) -> None:
         if not self.has_panel:
@@ -140,9 +171,20 @@ class Workspace(QObject):
     def _before_removal(self) -> None:
         use_canvas_context(self.viewer)
 
+    def _note_point(self) -> None:
+        self._point = self.viewer.dims.point
+
+    def _restore_point(self, event: Any) -> None:
+        """napari fits its sliders to all layers, hidden cases too, and that moves the slice."""
+        tag, dims = tag_of(event.value), self.viewer.dims
+        is_scan = isinstance(event.value, Image) and (tag is None or tag.role is Role.SEQUENCE)
+        if not is_scan and len(self._point) == dims.ndim and dims.point != self._point:
+            dims.point = self._point
+
     def _inserted(self, event: Any) -> None:
         layer, tag = event.value, tag_of(event.value)
         self._adopt(layer)
+        self._has_new_truth |= bool(tag and tag.role is Role.TRUTH and tag.origin)
         if layer.visible and (tag is None or tag.role is Role.SEQUENCE):
             for each in self.cases():
                 if layer in each.images.values():
@@ -183,4 +225,8 @@ class Workspace(QObject):
             return
         if self._arrived and (case := self.current()):
             self.switch_to(case.case.key)
+        selection, case = self.viewer.layers.selection, self.current()
+        if self._has_new_truth and case and selection.active is case.truth:
+            selection.active = case.prediction or case.primary  # or the first click would edit it
+        self._has_new_truth = False
         self.changed.emit()

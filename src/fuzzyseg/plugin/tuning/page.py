@@ -122,19 +122,21 @@ class TunePage(Page):
     def run_on_folder(self, folder: Path) -> None:
         search = (self.recipe, self.budget.settings, self.ranges.ranges, COHORT_FOLDS)
         reading = Options(not self.workspace.register, self.truth_convention.value)
-        self._start(lambda: tune_cohort(find_cases(folder), *search, reading), None)
+        self._start(lambda: tune_cohort(find_cases(folder), *search, reading), None, folder)
 
     def cancel(self) -> None:
         super().cancel()
         if self.best:
             self.say(f"Cancelled. The best so far is kept: {self._best_so_far}.")
 
-    def _start(self, work: Callable[[], Tuned], case: CaseKey | None) -> None:
+    def _start(
+        self, work: Callable[[], Tuned], case: CaseKey | None, folder: Path | None = None
+    ) -> None:
         def keep(recipe: Recipe) -> None:
             self.best = recipe
-            for each in self.workspace.cases():
-                if each.case == case:
-                    each.session.fitted.add(recipe.settings)
+            self.workspace.fitted.add(
+                (case.key if case else folder and folder.resolve(), recipe.settings)
+            )
 
         def on_detail(detail: Any) -> None:
             if isinstance(detail, Generation):

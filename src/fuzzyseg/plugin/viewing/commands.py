@@ -8,6 +8,7 @@ from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.tumor.doubt import least_certain
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.lesions import measure_lesions
+from fuzzyseg.pipeline.scoring import Pair
 from fuzzyseg.plugin.state import display, overlays
 from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.layers import OPACITY, LayerData, set_visible
@@ -47,6 +48,38 @@ class ViewCommands(Section):
             set_visible(layer, not showing)
         self._hidden = showing
         self.workspace.touch()
+
+    def flip_truth(self) -> None:
+        """From both to the truth alone, the result alone, their errors, and both again."""
+        case = self.workspace.required()
+        if not ((truth := case.truth) and (result := case.prediction)):
+            raise InputError("Flipping needs a result and its ground truth.")
+        errors = display.slot_layer(self.workspace, case, overlays.ERRORS)
+        shown = [each for each in (truth, result) if each.visible]
+        self.workspace.viewer.layers.selection.active = result
+        if shown == [result] and errors is None:
+            self._show_errors(case, truth, result)
+            return
+        display.remove(self.workspace, overlays.ERRORS)
+        name = {2: "truth", 1: "result" if truth in shown else "both", 0: "both"}[len(shown)]
+        set_visible(truth, name != "result")
+        set_visible(result, name != "truth")
+        truth.contour, truth.opacity = (0, OPACITY) if name == "truth" else (1, 1)
+        self.say({"both": "The result, and the truth's outline."}.get(name, f"The {name} alone."))
+
+    def _show_errors(self, case: OpenCase, truth: Any, result: Any) -> None:
+        loaders = [case.labels_loader(each) for each in (result, truth)]
+
+        def work() -> LayerData:
+            pair = Pair(*(load() for load in loaders))
+            return overlays.error_layer(*pair.masks(pair.regions[0]), case.case, case.grid)
+
+        def done(layer_data: LayerData) -> None:
+            display.show(self.workspace, layer_data)
+            set_visible(result, False)
+            self.say("Errors: green is right, red is too much, and blue is missed.")
+
+        self.jobs.start(work, done)
 
     def toggle_outline(self) -> None:
         layer = self._labels(self.workspace.required())

@@ -67,7 +67,8 @@ def limit_sliders(viewer: Any, layer: Any) -> None:
         (low, high), steps = layer.extent.world, layer.extent.step
         wanted = tuple(zip(low.tolist(), high.tolist(), steps.tolist(), strict=True))
         if not np.allclose(viewer.dims.range, wanted):
-            viewer.dims.range = wanted
+            point, viewer.dims.range = viewer.dims.point, wanted
+            viewer.dims.point = point
 
 
 def go_to_tumor(viewer: Any, layer: Any) -> None:

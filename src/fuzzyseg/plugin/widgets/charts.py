@@ -1,4 +1,4 @@
-"""Two small charts, painted directly.
+"""Small charts, painted directly.
 
 A plotting library's import and redraws would each hold up the viewer for longer than a run takes.
 """
@@ -95,4 +95,42 @@ class BarChart(QWidget):
             painter.drawText(QRectF(0, y, 96, _LINE), _RIGHT, short)
             painter.fillRect(QRectF(102, y + 3, length, _LINE - 5), QColor(ORANGE))
             painter.drawText(QRectF(106 + length, y, 44, _LINE), _LEFT, f"{value:.3f}")
+        painter.end()
+
+
+class TimeChart(QWidget):
+    """A few series, from zero up, with one point for each visit."""
+
+    def __init__(self, unit: str, tip: str) -> None:
+        super().__init__()
+        self._unit, self._times = unit, [0.0]
+        self.series: dict[str, list[float]] = {}
+        self.setFixedHeight(96)
+        self.setToolTip(tip)
+
+    def set_series(self, series: dict[str, list[float]], times: list[float]) -> None:
+        self.series, self._times = series, times
+        self.update()
+
+    def paintEvent(self, _event: Any) -> None:
+        if not self.series:
+            return
+        painter, ink = QPainter(self), self.palette().color(self.foregroundRole())
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        plot = QRectF(56, 4, self.width() - 100, self.height() - 8)
+        top, times = max(map(max, self.series.values())) or 1, np.array(self._times)
+        xs = plot.left() + 6 + (plot.width() - 12) * (times - times[0]) / (np.ptp(times) or 1)
+        painter.setPen(ink)
+        painter.drawRect(plot)
+        for y, value in ((plot.top(), top), (plot.bottom() - _LINE, 0)):
+            painter.drawText(QRectF(0, y, 52, _LINE), _RIGHT, f"{value:.3g} {self._unit}")
+        for row, (name, values) in enumerate(self.series.items()):
+            ys = plot.bottom() - 5 - (plot.height() - 10) * np.array(values) / top
+            points = QPolygonF(list(map(QPointF, xs.tolist(), ys.tolist())))
+            color = QColor((SKY, GREEN, ORANGE)[row])
+            painter.setPen(QPen(color, 2))
+            painter.drawPolyline(points)
+            painter.drawText(QRectF(plot.right() + 8, 4 + row * _LINE, 36, _LINE), _LEFT, name)
+            painter.setPen(QPen(color, 7, c=Qt.PenCapStyle.RoundCap))
+            painter.drawPoints(points)
         painter.end()

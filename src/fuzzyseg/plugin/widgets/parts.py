@@ -57,6 +57,11 @@ def text(content: str = "") -> QLabel:
     return label
 
 
+def color_key(color: str, name: str, mark: str = "■") -> str:
+    """One entry of a legend, as rich text that does not break."""
+    return f'<span style="color: {color}">{mark}</span>&nbsp;{name.replace(" ", "&nbsp;")}&nbsp;'
+
+
 def checkbox(title: str, tip: str) -> QCheckBox:
     box = QCheckBox(title)
     box.setToolTip(tip)
@@ -83,21 +88,21 @@ class Choice(QComboBox):
         super().__init__()
         self.setToolTip(tip)
         self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self._values: list[Any] = []
+        self.values: list[Any] = []
         self.offer((options or {}).items())
 
     @property
     def value(self) -> Any:
-        return self._values[self.currentIndex()] if self.currentIndex() >= 0 else None
+        return self.values[self.currentIndex()] if self.currentIndex() >= 0 else None
 
     def offer(self, options: Iterable[tuple[str, Any]]) -> None:
         pairs = list(options)
-        self._values = [value for _, value in pairs]
+        self.values = [value for _, value in pairs]
         self.clear()
         self.addItems([title for title, _ in pairs])
 
     def select(self, value: Any) -> None:
-        self.setCurrentIndex(self._values.index(value) if value in self._values else -1)
+        self.setCurrentIndex(self.values.index(value) if value in self.values else -1)
 
     def pick(self, value: Any) -> None:
         """Select as the user would."""

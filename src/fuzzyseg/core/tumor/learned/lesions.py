@@ -1,6 +1,6 @@
 """Deciding which of the networks' lesions are tumour, and how far the outline can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +22,7 @@ class Lesions:
     kept: list[float]
     doubtful: list[float]  # those that were left out, other than specks
     agreement: float  # 0–1; see `_agreement`
+    left_out: Callable[[], Mask] = np.zeros(0, bool).copy  # the largest of the doubtful
 
 
 def choose_lesions(
@@ -47,6 +48,7 @@ def choose_lesions(
         sorted(sizes[is_kept].tolist(), reverse=True),
         sorted(sizes[~is_kept & (sizes > _SPECK)].tolist(), reverse=True),
         _agreement(kept, odds, looks),
+        lambda: marked & (labels == np.where(is_kept, 0, counts)[1:].argmax() + 1),
     )
 
 

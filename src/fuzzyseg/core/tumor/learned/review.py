@@ -17,10 +17,14 @@ def expected_dice(lesions: Lesions) -> float | None:
     return round(lesions.agreement, 2) if lesions.kept else None
 
 
+def doubtful_flags(lesions: Lesions, unit: str) -> list[str]:
+    least = max(_WORTH_A_LOOK, _WORTH_A_LOOK_BESIDE * sum(lesions.kept))
+    sizes = (size for size in lesions.doubtful[:1] if size >= least)
+    return [f"A doubtful focus of {size:.1f} {unit} was left out." for size in sizes]
+
+
 def lesion_flags(lesions: Lesions, unit: str) -> list[str]:
-    flags, total = [], sum(lesions.kept)
-    if lesions.doubtful and lesions.doubtful[0] >= max(_WORTH_A_LOOK, _WORTH_A_LOOK_BESIDE * total):
-        flags.append(f"A doubtful focus of {lesions.doubtful[0]:.1f} {unit} was left out.")
+    flags, total = doubtful_flags(lesions, unit), sum(lesions.kept)
     if (expected := expected_dice(lesions)) is None:
         return flags
     if expected < _POOR:

@@ -1,7 +1,7 @@
 """The learned method on a volume: look at the brain, outline what was found, and review."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -101,8 +101,13 @@ def tumor_in_volume(
         outermost, looks, voxel, settings, None if known is None else known[box]
     )
     flags = [*first.flags, *review.lesion_flags(lesions, "mL")]
+
+    def left_out() -> Array:
+        return resize(paste(lesions.left_out(), box, fine.shape).view(np.uint8), shape) > 0.1
+
+    places = dict.fromkeys(review.doubtful_flags(lesions, "mL"), left_out)
     if not lesions.kept:
-        return Finding.nothing(shape, regions, empty, flags)
+        return replace(Finding.nothing(shape, regions, empty, flags), places=places)
 
     odds[regions[0]] = lesions.odds
     if {"WT", "ET"} <= set(odds) and first.brain.shown["t1ce"][box][lesions.odds > 0].mean() < 0.5:
@@ -123,6 +128,7 @@ def tumor_in_volume(
         (*notes, *review.lesion_notes(lesions)),
         tuple(flags),
         expected_dice=review.expected_dice(lesions),
+        places=places,
     )
 
 

@@ -1,15 +1,19 @@
-"""The figures and verdicts of docs/papers.md: python benchmarks/papers.py"""
+"""The figures and verdicts of docs/papers.md: python benchmarks/papers.py [SECTION...]"""
 
+import sys
 from functools import cache
 
+import cohorts
 import numpy as np
 from common import brats_files, outlined_pictures, publish, read, table
 
 import fuzzyseg
 from fuzzyseg import Recipe, Scan
+from fuzzyseg.cohort.classifier import cross_validate
 from fuzzyseg.core.evaluation.overlap import overlap_scores
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.optimization.genetic import Genetic
+from fuzzyseg.pipeline.statistics import Statistics
 from fuzzyseg.tuning.fitness import one_slice
 from fuzzyseg.tuning.search import tune
 from fuzzyseg.tuning.space import published_ranges
@@ -202,6 +206,33 @@ def kmfcm():
     report("kmfcm", titles, rows, *verdicts)
 
 
+def classes():
+    cases = [case for case in cohorts.cases("pictures") if "none" not in case.case_id][::2]
+
+    def statistics(case):
+        scan, truth = read(case)
+        masks = (fuzzyseg.segment(scan, Recipe.published("kmfcm")).labels, truth.labels)
+        return [list(Statistics(scan)(mask != 0).values()) for mask in masks]
+
+    features = np.array(in_parallel(statistics, cases), float)
+    labels = np.array(["glioma" in case.case_id for case in cases])
+    runs = np.array([cohorts.patients("pictures")[case.case_id] for case in cases])
+    rows = []
+    for title, own in zip(
+        ("KMFCM, as published", "The data set's own"), features.swapaxes(0, 1), strict=True
+    ):
+        known = np.isfinite(own).all(axis=1)
+        found = cross_validate(own[known], labels[known], runs[known], seed=0)
+        rows.append((title, found.cases, found.balanced_accuracy, found.shuffled))
+    evidence = (
+        f"Balanced accuracy is {rows[0][2]:.2f} on KMFCM's outlines, where 0.9 would be of use."
+    )
+    titles = ("Outlines", "Pictures", "Balanced accuracy", "With the classes shuffled")
+    report("classes", titles, rows, verdict("They tell the two apart", rows[0][2] >= 0.9, evidence))
+
+
 if __name__ == "__main__":
-    for claim in (per_slice, m3_best, ga_gain, ica_against_random, counts, ica_accuracy, kmfcm):
-        claim()
+    claims = (per_slice, m3_best, ga_gain, ica_against_random, counts, ica_accuracy, kmfcm, classes)
+    by_name = {each.__name__: each for each in claims}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -48,7 +48,7 @@ def ablation(pictures):
         options = removal if isinstance(removal, dict) else {}
         with nullcontext() if options is removal else removal:
             rows.append((title, *cells(pictures, **options)))
-    publish("pictures.md", "ablation", table(("Left out", *COLUMNS), rows))
+    publish("cascade.md", "picture-ablation", table(("Left out", *COLUMNS), rows))
 
 
 def variations(pictures):
@@ -78,7 +78,7 @@ def variations(pictures):
         rows.append((f"Clustering step `{method}`", *cells(pictures, clustering=method)))
     for least in (0.8, 1.5):
         rows.append((f"`picture_prominence` {least}", *cells(pictures, picture_prominence=least)))
-    publish("pictures.md", "variations", table(("Change", *COLUMNS), rows))
+    publish("cascade.md", "variations", table(("Change", *COLUMNS), rows))
 
 
 def main():
@@ -86,7 +86,7 @@ def main():
     folders = [outlined_pictures(), *plain]
     rows = [(name, *cells([groups(some)[name] for some in folders])) for name in groups(())]
     rows.append(("All, with `fcm` instead", *cells(folders, recipe="fcm")))
-    publish("pictures.md", "pictures", table(("Pictures", *COLUMNS), rows))
+    publish("cascade.md", "pictures", table(("Pictures", *COLUMNS), rows))
     for section in (ablation, variations):
         section([development(some) for some in folders])
 

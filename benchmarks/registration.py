@@ -1,4 +1,4 @@
-"""The tables of docs/registration.md: python benchmarks/registration.py"""
+"""The tables of registration in docs/dicom.md: python benchmarks/registration.py"""
 
 import sys
 from dataclasses import replace
@@ -102,10 +102,10 @@ def main():
         flagged = sum(bool(case[kind][0][1]) for case in errors)
         rows.append((kind, len(trials), np.median(sizes), max(sizes), silent, flagged))
     titles = ("Scans", "Trials", "Median error, mm", "Largest", "Over 2 mm with no flag")
-    publish("registration.md", "error", table((*titles, "Cases flagged"), rows))
+    publish("dicom.md", "error", table((*titles, "Cases flagged"), rows))
     still, exact, ours = np.mean(dice, axis=0)
     rows = [("The exact motion", *(still - exact)), ("Registration", *(still - ours))]
-    publish("registration.md", "dice", table(("Dice lost after", "WT", "TC", "ET"), rows))
+    publish("dicom.md", "dice", table(("Dice lost after", "WT", "TC", "ET"), rows))
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+import changes
 import nibabel as nib
 import numpy as np
 import pydicom
@@ -113,6 +114,7 @@ def auto():
     for title, times in (
         ("`auto`, four sequences in memory to labels", runs),
         ("A click that names a tissue", clicks),
+        ("The first click of a case", clicks[::4]),
         ("All scores of three regions, lesion-wise too", scores),
         ("Lesions and their diameters", lesions),
     ):
@@ -168,9 +170,11 @@ def exports():
         silent = Path(folder, "silent")
         for number, name in enumerate(("flair", "t1", "t1ce"), 1):
             write_series(silent, scan.sequences[name], grid, number, name.removesuffix("ce"))
+        for number in range(4, 21):
+            write_series(silent, flair[::6], grid, number, SeriesDescription="DWI")
         (case,) = fuzzyseg.find_cases(silent)
         yield timed(
-            "Telling two T1 series apart by their voxels",
+            "Telling T1 from T1ce by their voxels, among twenty series",
             seconds(lambda: with_contrast_judged(case), 3),
         )
         for number in range(5, 14):
@@ -231,6 +235,19 @@ def cohorts():
         yield timed("Exporting them", process("export", out, "-o", Path(folder, "final"))[0])
 
 
+def following():
+    scan, rng = read(find_case(data("brats", CASE)))[0], np.random.default_rng(0)
+    with tempfile.TemporaryDirectory() as folder:
+        visits = [
+            write_case(Path(folder, f"visit{n}"), changes.scanned_again(scan, rng))
+            for n in range(6)
+        ]
+        yield from command("`follow`, two visits", "follow", *visits[:2], "-o", Path(folder, "two"))
+        time, memory = process("follow", *visits, "-o", Path(folder, "six"))
+        yield timed("Six visits", time)
+        yield plain("Their peak memory", megabytes(memory))
+
+
 def viewer():
     from responsiveness import measure
 
@@ -244,7 +261,19 @@ def review():
 
 
 def main():
-    sections = (core, methods, auto, peer, exports, commands, cohorts, viewer, review, kernels)
+    sections = (
+        core,
+        methods,
+        auto,
+        peer,
+        exports,
+        commands,
+        cohorts,
+        following,
+        viewer,
+        review,
+        kernels,
+    )
     by_name = {each.__name__: each for each in sections}
     print(f"{os.cpu_count()} cores, Python {platform.python_version()}; {yardstick():.1f} s")
     for name in sys.argv[1:] or by_name:

@@ -11,7 +11,7 @@ from dicom_files import write_series
 from files import nifti, save, tumor_slice, write_case, write_picture
 
 import fuzzyseg
-from fuzzyseg.plugin import launch
+from fuzzyseg.plugin.panel import launch
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -41,6 +41,7 @@ def readers_folder(tmp_path, monkeypatch, small, phantoms):
     """The files that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     write_case(tmp_path / "case", *small, pattern="{name}.nii.gz")
+    write_case(tmp_path / "later", small[0], pattern="{name}.nii.gz")
     for number, name in enumerate(("flair", "t1ce", "t2"), 1):
         write_series(tmp_path / "export", small[0].sequences[name], small[0].grid, number, name)
     write_picture(tmp_path / "slice.jpg", tumor_slice(*small)[0])

@@ -56,7 +56,7 @@ def test_the_visits_are_linked_and_every_edit_is_followed(app, page, small, tmp_
     app.press(page.save_button, tmp_path / "out")
     visits = sorted((tmp_path / "p").iterdir())
     again = fuzzyseg.follow(visits, tmp_path / "out").visits[1]  # it keeps the viewer's edit
-    assert (again["labels"], again["response"]) == ("corrected", "progression")
+    assert (again["labels"], again["ET_ml"]) == ("corrected", page.chart.series["ET"][1])
 
 
 def test_a_mask_is_carried_and_callipers_are_moved(app, page, small, tmp_path):

@@ -10,6 +10,7 @@ from fuzzyseg.cohort.content import file_fingerprint, fingerprint
 from fuzzyseg.cohort.folder import CORRECTIONS
 from fuzzyseg.cohort.review import Review, read_review
 from fuzzyseg.cohort.stored_case import Record, StoredCase
+from fuzzyseg.core.evaluation.statistics import STATISTICS
 from fuzzyseg.io.visits import by_patient
 
 GONE = "gone"
@@ -85,7 +86,13 @@ class CaseState:
             return False
         if record.voxels:
             return record.voxels == self.reviewed.voxels
-        return record.rows == self.reviewed.rows  # an earlier release kept no digest
+        return _voxel_facts(record) == _voxel_facts(self.reviewed)  # an earlier release kept none
+
+
+def _voxel_facts(record: Record) -> list[list[object]]:
+    """What stands in for a digest of the mask, and is the same in every release."""
+    names = ("region", "prediction_mm3", "prediction_px", *STATISTICS)
+    return [[row.get(name) for name in names] for row in record.rows]
 
 
 def plan_name(plan: dict[str, Any]) -> str:

@@ -98,3 +98,20 @@ def test_a_case_can_be_stated_outright(tmp_path, small, command):
     assert list(fuzzyseg.load(folder, flair="t1.nii", t2="none").sequences) == ["flair", "t1ce"]
     with pytest.raises(InputError, match="two things"):
         fuzzyseg.load(flair=folder / "x.nii", t1=folder / "x.nii")
+
+
+@pytest.mark.parametrize(
+    ("cell", "day"),
+    [
+        *(
+            (cell, "2021-06-20")
+            for cell in ("20.06.2021", "2021-06-20T08:15:00", "6/20/21 8:15 AM")
+        ),
+        *((cell, "2021-06-20") for cell in ("20 Jun 2021", "20-Jun-21", '"June 20, 2021"')),
+        *((cell, None) for cell in ("01/02/2021", "44367")),
+    ],
+)
+def test_a_date_is_read_only_if_it_has_one_meaning(case_folder, tmp_path, cell, day):
+    (tmp_path / "t.csv").write_text(f"date,flair\n{cell},{next(case_folder.glob('*flair*'))}\n")
+    (case,) = fuzzyseg.find_cases(tmp_path / "t.csv")
+    assert (case.date and str(case.date.date()), bool(case.date_fault)) == (day, day is None)

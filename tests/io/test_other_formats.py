@@ -202,7 +202,7 @@ def test_forms_that_disagree_are_flagged_and_both_kept(small, tmp_path, code):
     image.set_qform(np.diag([-1, 1, 1, 1]) @ image.affine, 1)
     image.set_sform(small[0].grid.storage.affine, code)
     result = fuzzyseg.segment(scan := save(image, tmp_path / "flair.nii"), "fcm")
-    assert "sform and qform of flair.nii disagree" in result.flags[0]
+    assert "sform and qform of FLAIR disagree" in result.flags[0]
     mask = fuzzyseg.save(result, tmp_path / "o.nii")
     np.testing.assert_array_equal(nib.load(mask).affine, nib.load(scan).affine)
     first, second = sitk.ReadImage(mask), sitk.ReadImage(scan)

@@ -35,7 +35,15 @@ _LONGEST_NAME = 200  # bytes; a file name has at most 255
 _NOT_A_FILE_NAME = re.compile(
     r"[/\\\x00-\x1f]" + r'|[<>:"|?*]|^(con|prn|aux|nul|(com|lpt)\d)(\.|$)' * (os.name == "nt"), re.I
 )
-_DATE_LAYOUTS = ("%Y-%m-%d", "%Y%m%d", "%d-%m-%Y", "%m-%d-%Y", "%d-%m-%y", "%m-%d-%y")
+_DATE_LAYOUTS: tuple[str, ...] = (
+    "%Y-%m-%d",
+    "%Y%m%d",
+    "%d-%m-%Y",
+    "%m-%d-%Y",
+    "%d-%m-%y",
+    "%m-%d-%y",
+)
+_DATE_LAYOUTS += ("%d-%b-%Y", "%d-%b-%y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y")  # with a month's name
 _SHIFTED = (
     "Its folder holds a study that the table does not, so the row may now name another patient's "
     "series; write the table again with `fuzzyseg cases`."
@@ -220,8 +228,8 @@ def _with_dates(cases: list[Case], cells: list[str]) -> list[Case]:
     readings = set()
     for layout in _DATE_LAYOUTS:
         with suppress(ValueError):
-            days = (re.split(r"[ T]", cell)[0] for cell in cells)
-            plain_days = (re.sub(r"[./]", "-", day) for day in days)
+            days = (re.split(r"[ T]+\d+:", cell)[0] for cell in cells)
+            plain_days = (re.sub(r"[./, ]+", "-", day) for day in days)
             readings.add(tuple(datetime.strptime(d, layout) if d else None for d in plain_days))
     if len(readings) == 1:
         return [replace(c, stated_date=d) for c, d in zip(cases, readings.pop(), strict=True)]

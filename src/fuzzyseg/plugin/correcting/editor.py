@@ -1,15 +1,13 @@
-"""The tool in the user's hand, and the edits that it sends to the document."""
+"""The tool in the user's hand, and what a stroke with it does."""
 
-from collections import deque
 from dataclasses import replace
 from enum import Enum
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Signal
 
-from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import dilate, joined
 from fuzzyseg.core.progress import quietly
@@ -18,19 +16,16 @@ from fuzzyseg.core.tumor.correction.brush import BallBrush
 from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.core.tumor.lasso import corners_of
 from fuzzyseg.editing import operations
-from fuzzyseg.editing.document import BETWEEN, BRUSH, Document, Snapshot
-from fuzzyseg.editing.session import Operation
+from fuzzyseg.editing.document import BRUSH, Document
 from fuzzyseg.pipeline.recipe import Recipe
+from fuzzyseg.plugin.correcting.edits import EditQueue
 from fuzzyseg.plugin.state import display, overlays
 from fuzzyseg.plugin.state.layers import LayerData, set_visible
-from fuzzyseg.plugin.state.tags import Role, document_of
+from fuzzyseg.plugin.state.tags import document_of
 from fuzzyseg.plugin.state.workspace import Workspace
-from fuzzyseg.plugin.viewing.slices import current_slice
 from fuzzyseg.plugin.widgets.jobs import Jobs
-from fuzzyseg.plugin.widgets.page import Section
 
 Stroke = tuple[tuple[int, ...], ...]
-_DRAWN = "drawn"
 
 
 class Tool(Enum):
@@ -50,14 +45,7 @@ PROMPTS = (Tool.HINT, Tool.LASSO)
 WITH_TISSUE = (*PROMPTS, Tool.BALL, *NAPARI_MODES)
 
 
-class _Waiting(NamedTuple):
-    layer: Any  # None until a blank one has been made
-    kind: str
-    operation: Operation
-    hint: Hint | None
-
-
-class Editor(Section):
+class Editor(EditQueue):
     """One for each viewer. It shows nothing itself: rows of buttons and the keys all drive it."""
 
     tool_changed = Signal()
@@ -66,7 +54,6 @@ class Editor(Section):
         super().__init__(workspace)
         self.tool: Tool | None = None
         self.tissue: Tissue | None = Tissue.TUMOR  # None is "not tumour"
-        self._queue: deque[_Waiting] = deque()
         self.ball = BallBrush()
         self._learned: dict[str, bool] = {}  # by method, where the user has said
         self.is_panning = False  # while Space is held
@@ -74,16 +61,7 @@ class Editor(Section):
         self._prepared_for: object = None
         self._sketched: object = None
         self._watched: object = None  # the ID of the layer whose tool is followed
-        self.jobs.failed.connect(self._drop_waiting)
-
-    @property
-    def layer(self) -> Any:
-        """The selected labels of the current case; else the top visible, other than its truth."""
-        case, active = self.workspace.current(), self.workspace.viewer.layers.selection.active
-        layers = case.layers_of(Role.RESULT, Role.LABELS) if case else []
-        layers += [active] if case and active in case.labels else []
-        editable = filter(document_of, layers)
-        return min(editable, key=lambda x: (x is not active, not x.visible), default=None)
+        self.queue_changed.connect(partial(self.sketch, ()))
 
     @property
     def learned(self) -> bool:
@@ -170,74 +148,10 @@ class Editor(Section):
         if (layer := self.layer) is not None:
             layer.brush_size = max(layer.brush_size + change, 1)
 
-    def edit(
-        self, kind: str, operation: Operation, may_begin: bool = False, hint: Hint | None = None
-    ) -> None:
-        """Edits that come faster than results wait their turn."""
-        self._take_selected()
-        if self.layer is None and not may_begin:
-            raise InputError("There is no result yet; press Run on the Segment page.")
-        self.workspace.required()
-        self._queue.append(_Waiting(self.layer, kind, operation, hint))
-        if not self.jobs.busy:
-            self._next()
-        self.sketch(())
-
-    def undo(self) -> None:
-        if len(self._queue) > 1:  # a change that is still on its way is the last one
-            self._queue.pop()
-        elif self.jobs.busy:
-            self.cancel()
-        elif layer := self._for_history():
-            layer.undo()
-
-    def redo(self) -> None:
-        if not self.jobs.busy and (layer := self._for_history()):
-            layer.redo()
-
-    def cancel(self) -> None:
-        self._queue.clear()
-        super().cancel()
-        self.sketch(())
-
-    def split(self) -> None:
-        self.edit("split", operations.split)
-
-    def fill_between(self) -> None:
-        layer = self.layer
-        if not (document := document_of(layer)):
-            raise InputError("There are no labels yet; paint with the brush first.")
-        shown = current_slice(self.workspace.viewer, layer)
-        strokes, label = document.last_strokes()
-        fill = partial(operations.between_slices, strokes, label, shown[0] if shown else 0)
-        self.edit(BETWEEN, lambda _, now: fill(now))
-
-    def state_convention(self, convention: Convention) -> None:
-        self.edit("convention", lambda _, now: operations.with_convention(convention, now))
-
-    def start_blank(self) -> None:
-        case = self.workspace.required()
-        session = case.ready_session()
-
-        def work() -> LayerData:
-            with quietly():
-                blank = session.run(case.pinned(Recipe.of()), from_nothing=True)
-            return display.result_layer(blank, case.case, _DRAWN)
-
-        def done(layer_data: LayerData) -> None:
-            layer = display.show(self.workspace, layer_data)
-            self._queue = deque(each._replace(layer=each.layer or layer) for each in self._queue)
-            self._next()
-
-        self.jobs.start(work, done)
-
     def sketch(self, points: Stroke) -> None:
         """Show the hints, whether done, waiting or being drawn, while such a tool is in hand."""
         case, document = self.workspace.current(), document_of(self.layer)
-        hints = [
-            *(document.state.hints if document else ()),
-            *(e.hint for e in self._queue if e.hint),
-        ]
+        hints = [*(document.state.hints if document else ()), *self.waiting_hints]
         hints += [self._hint(points)] * bool(points)
         is_sketched = self.tool in PROMPTS or (self.tool is Tool.BALL and points)
         shown = (case and case.case, hints) if is_sketched and hints else None
@@ -248,40 +162,6 @@ class Editor(Section):
             display.show(self.workspace, overlays.hint_layer(hints, case.case, case.grid))
         else:
             display.remove(self.workspace, overlays.HINTS)
-
-    def _drop_waiting(self, _error: object) -> None:
-        self._queue.clear()
-        self.workspace.touch()
-
-    def _next(self) -> None:
-        if not self._queue:
-            return
-        layer, kind, operation, _ = self._queue[0]
-        if layer is None:
-            self.start_blank()
-            return
-        case = next(
-            (each for each in self.workspace.cases() if each.owns(layer)), self.workspace.current()
-        )
-        if not (case and layer in case.labels) or (document := document_of(layer)) is None:
-            self._queue.clear()
-            return
-        try:
-            case.check_unmoved(layer)
-            session, before = case.ready_session(), document.snapshot()
-        except InputError as error:
-            self.jobs.fail(error)
-            return
-
-        def done(after: Snapshot) -> None:
-            # If the user has painted meanwhile, the edit is made again on top of that.
-            if document_of(layer) is document and document.version is before.version:
-                self._queue.popleft()
-                document.commit(kind, after)
-                self.workspace.documents.show(layer)
-            self._next()
-
-        self.jobs.start(partial(session.edit, operation, before), done)
 
     def _hint(self, points: Stroke) -> Hint:
         named = self.tissue and self.tissue is not Tissue.TUMOR
@@ -296,11 +176,6 @@ class Editor(Section):
     def _method(self) -> Recipe:
         document = document_of(self.layer)
         return (document and document.state.method) or Recipe.of()
-
-    def _take_selected(self) -> None:
-        case, active = self.workspace.current(), self.workspace.viewer.layers.selection.active
-        if case and active in case.labels and not document_of(active):
-            self.workspace.take_over(active)
 
     def _hand_over(self, layer: Any) -> None:
         """Set napari's own tool and label to ours."""
@@ -327,15 +202,6 @@ class Editor(Section):
         if tool or mode != "pan_zoom" or self.tool in NAPARI_MODES:
             self.tool = tool
             self.tool_changed.emit()
-
-    def _for_history(self) -> Any:
-        """Ground truth and a brain mask can be painted on too."""
-        active = self.workspace.viewer.layers.selection.active
-        return (
-            active
-            if hasattr(active, "undo") and getattr(active, "mode", "") != "pan_zoom"
-            else self.layer
-        )
 
     def _show_clusters(self) -> None:
         case, document = self.workspace.required(), document_of(self.layer)

@@ -110,7 +110,7 @@ def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
     patch = _brain_patch(host, Cut(stack, center, frame, shape), stack.step, rng)
     if (wanted == "brain" or not host.has_tumor) and rng.random() < 0.6:
         _add_lesion(patch, pool, np.divide(shape, 2) + rng.uniform(-10, 10, 3), rng)
-    if (is_prompted := rng.random() < 0.28) and rng.random() < 0.15:
+    if (is_prompted := rng.random() < 0.32) and rng.random() < 0.3:
         lesions.add_stranger(patch, np.divide(shape, 2) + rng.uniform(-16, 16, 3), rng)
     images, skull = _finished_brain(patch, host, rng)
     blank = skull.new_zeros((2 * len(REGIONS), *skull.shape[1:]))

@@ -100,3 +100,9 @@ def test_a_cavity_is_no_tumour_and_the_map_shows_what_changed(course):
     assert (column(made, "response")[1], column(made, "ET_ml")[1]) == ("complete", 0)
     change = made.change_map(1)
     assert [change[35, 30, x] for x in (25, 17, 45, 38)] == [5, 1, 2, 0]
+
+
+def test_enhancement_that_returns_from_a_residue_is_progression(course):
+    edema = (A, 30, 2)
+    made = course([edema, (A, 4)], [edema, (A, 14)])
+    assert (made.judged_on, column(made, "response")[1]) == ("WT", "progression")

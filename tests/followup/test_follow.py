@@ -13,6 +13,8 @@ import fuzzyseg
 from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.registration.placed import Placed
 from fuzzyseg.core.registration.rigid import resampled
+from fuzzyseg.io.candidates import Case
+from fuzzyseg.io.visits import names_tell_order
 
 MOTION = motion((4, -3, 2), (5, -3, 4))
 
@@ -162,3 +164,17 @@ def test_two_peoples_heads_are_refused(shared):
     brats = shared / "data" / "brats"
     with pytest.raises(fuzzyseg.InputError, match="do not show the same head"):
         fuzzyseg.follow([brats / "Brats18_2013_2_1", brats / "Brats18_2013_3_1"])
+
+
+@pytest.mark.parametrize(
+    ("names", "is_told"),
+    [
+        (("visit10", "visit2"), True),
+        (("p1_post", "p1_pre"), True),
+        (("post-op", "pre-rt"), False),
+        (("15Dec2020", "3Mar2021"), False),
+        (("03-02-2021", "15-11-2020"), False),
+    ],
+)
+def test_only_plain_names_overrule_the_order_given(names, is_told):
+    assert names_tell_order([Case(name, (), visit=name) for name in names]) == is_told

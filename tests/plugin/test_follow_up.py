@@ -79,3 +79,19 @@ def test_a_mask_is_carried_and_callipers_are_moved(app, page, small, tmp_path):
         row = list(csv.DictReader(file))[1]
     assert "by hand" in row["notes"]
     assert float(row["sum_of_products_mm2"]) == pytest.approx(before / 2, rel=0.1)
+
+
+def test_a_mask_that_came_with_a_visit_is_mended_and_a_visit_can_be_added(app, small, tmp_path):
+    scan, truth = small[0], small[1]
+    folders = [write_case(tmp_path / f"Brats18_Test_{n}_1", scan, truth) for n in (1, 2, 3)]
+    page = app.page("Follow-up")
+    for folder in folders:
+        app.open(folder)
+        if folder is not folders[0]:
+            app.press(page.compare_button)
+    assert page.visits.column_text(5) == ["own mask"] * 3
+    before = page.chart.series["WT"][2]
+    app.key("B", "Q")
+    app.drag(app.panel.controls.editor.layer, (30, 20, 20))
+    assert before < page.chart.series["WT"][2] < 1.1 * before
+    assert page.visits.column_text(5) == ["own mask", "own mask", "corrected"]

@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 
+import numpy as np
+
 from fuzzyseg.api import inputs
 from fuzzyseg.api.inputs import ConventionLike, LabelsLike, MethodLike, ScanLike
 from fuzzyseg.cohort.labeled import reviewed_masks
@@ -15,7 +17,7 @@ from fuzzyseg.followup.run import FollowUp, Listed, Options, follow_patients
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.case_table import CaseTable
 from fuzzyseg.io.discovery import find_case, find_cases
-from fuzzyseg.io.visits import by_patient, days_of, in_order
+from fuzzyseg.io.visits import by_patient, days_between, days_of, in_order, names_tell_order
 from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scan import Scan
@@ -95,7 +97,8 @@ def follow(
 def _of_cohort(cases: Sequence[Case]) -> dict[str, list[Listed]]:
     return {
         own[0].patient or own[0].case_id: [
-            Listed(*each) for each in zip_longest(own, days_of(own) or ())
+            Listed(case, day, is_guessed=day is None and not names_tell_order(own))
+            for case, day in zip_longest(own, days_of(own) or ())
         ]
         for own in by_patient(cases)
     }
@@ -126,9 +129,11 @@ def _of_one_patient(
         cases = [replace(each, visit=each.visit or each.case_id) for each in cases]
         paths = [str(each) for each in visits if isinstance(each, str | Path)]
         # A shell's wildcard sorts by letter, and so puts visit10 before visit2.
-        if days_of(cases) or (paths and paths == sorted(paths)):
+        if days_of(cases) or (paths and paths == sorted(paths) and names_tell_order(cases)):
             cases = in_order(cases)
         order, days = list[Case | Scan](cases), days_of(cases)
+    elif dated := days_between([each.date for each in found]):
+        order, days = [found[at] for at in np.argsort(dated, kind="stable")], sorted(dated)
     by_name = dict(zip((each.case_id for each in found), masks, strict=False))
     names = {each.patient for each in found}
     listed = [

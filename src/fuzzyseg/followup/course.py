@@ -13,7 +13,7 @@ from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.followup.lesions import GAP, LEAST_CHANGE, Tracked, tracked
 from fuzzyseg.followup.response import BY_PRODUCTS, BY_VOLUME, response
-from fuzzyseg.followup.visit import Visit
+from fuzzyseg.followup.visit import OWN_SOURCES, Visit
 from fuzzyseg.pipeline.lesions import Lesions, measure_lesions
 from fuzzyseg.pipeline.result import region_sizes
 
@@ -142,7 +142,7 @@ class Course:
             "labels": visit.source,
             "registration": alignment and alignment.describe(),
             "registration_offset_mm": alignment and alignment.offset and round(alignment.offset, 2),
-            "flags": " ".join([*visit.flags, *self._coverage_flags(at)]),
+            "flags": " ".join([*visit.flags, *self._coverage_flags(at), *self._method_flags(at)]),
             "notes": " ".join([*self.notes, *visit.notes, *[_BY_HAND] * (at in self.products)]),
         }
 
@@ -159,6 +159,9 @@ class Course:
         has_new = any(
             each.new_foci or (each.number in came and each.is_large) for each in self.lesions[at]
         )
+        if region != "ET" and "ET" in self.regions and products[-1]:  # it has begun to enhance
+            enhancing = [each["ET"] for each in self.sizes[: at + 1]]
+            has_new |= response(enhancing, BY_VOLUME, False, False) == "progression"
         has_vanished = sizes[-1] < _VANISHED <= sizes[0]
         row |= {"judged_on": region, "response": response(sizes, BY_VOLUME, has_new, has_vanished)}
         if products[0]:
@@ -168,6 +171,10 @@ class Course:
         days = (self.visits[at].day or 0) - (self.visits[at - 1].day or 0)
         row["ml_per_month"] = (sizes[-1] - sizes[-2]) * _MONTH / days if at and days >= 1 else None
         return row
+
+    def _method_flags(self, at: int) -> list[str]:
+        methods = {each.source for each in self.visits[: at + 1]} - set(OWN_SOURCES)
+        return ["The visits were segmented by different methods."] * (len(methods) > 1)
 
     def _coverage_flags(self, at: int) -> list[str]:
         for own, other in ((at, at - 1), (at - 1, at)) if at else ():

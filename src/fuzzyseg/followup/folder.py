@@ -8,6 +8,7 @@ from fuzzyseg.cohort.content import fingerprint, voxel_digest
 from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.followup.course import Course, Row
+from fuzzyseg.followup.visit import CORRECTED
 from fuzzyseg.io.atomic import write_atomically
 from fuzzyseg.io.json_files import read_versioned, write_versioned
 from fuzzyseg.io.label_files import read_labels
@@ -60,7 +61,7 @@ class FollowUpFolder:
         for at, visit in enumerate(course.visits):
             labels, path = visit.labels, self._mask(course.patient, visit.scan)
             if labels.path != path:
-                is_only_copy = visit.source == "corrected" and not labels.path
+                is_only_copy = visit.source == CORRECTED and not labels.path
                 was_ours = self._note(path, visit.scan, labels, is_only_copy)
                 write_labels(
                     path,

@@ -14,7 +14,7 @@ from fuzzyseg.core.words import html_table
 from fuzzyseg.followup.course import Course, Row
 from fuzzyseg.followup.folder import FollowUpFolder
 from fuzzyseg.followup.segmenting import Given, segmented_visits
-from fuzzyseg.followup.visit import Visit
+from fuzzyseg.followup.visit import CORRECTED, OWN_MASK, Visit
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.cases import placed_on_scan, read_scan, read_truth
 from fuzzyseg.io.label_files import read_labels
@@ -27,6 +27,7 @@ from fuzzyseg.pipeline.source import are_different_patients
 _OTHER_HEADER = (
     "By its header it is of another patient than the first visit, though the head is the same."
 )
+_GUESSED = "The order of the visits is only a guess; give their dates in a table of cases."
 
 
 class Listed(NamedTuple):
@@ -36,6 +37,7 @@ class Listed(NamedTuple):
     day: float | None = None
     mask: LabelMap | None = None  # the user's own, in place of any in its folder
     correction: Path | None = None  # from a batch's review
+    is_guessed: bool = False  # its place in the order
 
 
 @dataclass(frozen=True)
@@ -122,12 +124,12 @@ def read_visits(
     given = in_parallel(lambda each: _given(patient, each, options, folder), listed)
     visits = segmented_visits(given, options.recipe)
     sources = [visit.scan.sources.get(visit.scan.primary) for visit in visits]
-    return [
-        replace(visit, flags=(*visit.flags, _OTHER_HEADER))
-        if are_different_patients([sources[0], source])
-        else visit
-        for visit, source in zip(visits, sources, strict=True)
-    ]
+    for at, (visit, source) in enumerate(zip(visits, sources, strict=True)):
+        flags = [_OTHER_HEADER] * are_different_patients([sources[0], source])
+        visits[at] = replace(
+            visit, flags=(*visit.flags, *flags, *[_GUESSED] * (at and listed[at].is_guessed))
+        )
+    return visits
 
 
 def _given(patient: str, listed: Listed, options: Options, folder: FollowUpFolder | None) -> Given:
@@ -139,7 +141,7 @@ def _given(patient: str, listed: Listed, options: Options, folder: FollowUpFolde
         scan = read_scan(case, register=options.register, reference=options.reference)
     labels = folder.edited_labels(patient, scan) if folder else None
     labels = labels or (read_labels(listed.correction) if listed.correction else None)
-    source = "corrected" if labels else "own mask"
+    source = CORRECTED if labels else OWN_MASK
     labels = labels or listed.mask
     if labels is None and case and options.own_masks:
         labels = read_truth(case, scan, options.convention)

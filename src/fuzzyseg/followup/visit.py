@@ -17,6 +17,8 @@ from fuzzyseg.followup.alignment import Alignment
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scan import Scan
 
+OWN_SOURCES = CORRECTED, OWN_MASK = "corrected", "own mask"
+
 
 @dataclass(frozen=True, eq=False)
 class Visit:
@@ -24,7 +26,7 @@ class Visit:
 
     scan: Scan
     labels: LabelMap
-    source: str  # of the labels: a method's name, "corrected" or "own mask"
+    source: str  # of the labels: a method's name, or one of OWN_SOURCES
     motion: Array  # from a position at the first visit to the same anatomy here
     alignment: Alignment | None = None  # to the visit before
     atlas: Atlas | None = None

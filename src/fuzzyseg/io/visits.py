@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
+from itertools import zip_longest
 from typing import Protocol, TypeVar
 
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)(?!\d)")
@@ -53,11 +54,27 @@ def in_order(visits: Sequence[AnyVisit]) -> list[AnyVisit]:
 
 def days_of(visits: Sequence[Visit]) -> list[float] | None:
     """The days from the earliest visit to each, if all of them tell."""
-    dates = [date for each in visits if (date := each.date or _date_in(each.visit))]
-    if len(dates) == len(visits):
-        return [(date - min(dates)).total_seconds() / 86_400 for date in dates]
+    if dated := days_between([each.date or _date_in(each.visit) for each in visits]):
+        return dated
     days = [day for each in visits if (day := _days_in(each.visit.casefold())) is not None]
     return [day - min(days) for day in days] if len(days) == len(visits) and any(days) else None
+
+
+def days_between(dates: Sequence[datetime | None]) -> list[float] | None:
+    """From the earliest to each, if none is missing."""
+    if len(known := list(filter(None, dates))) < len(dates):
+        return None
+    return [(date - min(known)).total_seconds() / 86_400 for date in known]
+
+
+def names_tell_order(visits: Sequence[Visit]) -> bool:
+    """Whether they differ only in words such as "pre" and "post", and in one number."""
+    names = [each.visit.casefold() for each in visits]
+    stages = [_stage(name) for name in names]
+    others = {re.sub(rf"{'|'.join(_STAGES)}|visit|[\W\d_]", "", name) for name in names} - {""}
+    numbers = zip_longest(*(stage[1:] for stage in stages))
+    is_plain = len(others) < 2 and sum(len(set(each)) > 1 for each in numbers) < 2
+    return is_plain and all(stages) and len(set(stages)) == len(stages)
 
 
 def _date_in(text: str) -> datetime | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from functools import cached_property
 from typing import Self
 
@@ -61,6 +62,12 @@ class Scan:
         steps = " × ".join(f"{step:.3g}" for step in self.grid.spacing or ())
         names = ", ".join(self.sequences)
         return f"<Scan {self.case_id}: {names}; {size}{f' at {steps} mm' if steps else ''}>"
+
+    @property
+    def date(self) -> datetime | None:
+        """That of its study, if it came from DICOM."""
+        source = self.sources.get(self.primary)
+        return source.study.date if source and source.study else None
 
     def _repr_png_(self) -> bytes:
         return fuzzyseg.figure(self, methods=()).png()

@@ -145,7 +145,7 @@ class FollowUpPage(Page):
             with quietly():
                 visits = [read_case(case, *reading) for case in cases]
             keys = (each.layers[0][1]["metadata"][KEY].case for each in visits)
-            self.series.days = dict(zip(keys, days, strict=False))
+            self.series.days, self.series.order = dict(zip(keys, days, strict=False)), []
             return Opened.together(visits)
 
         open_in_background(self, read, self.series.guarded(self.series.compare))

@@ -11,7 +11,8 @@ from fuzzyseg.core.progress import quietly
 from fuzzyseg.editing.document import State
 from fuzzyseg.followup.course import Course
 from fuzzyseg.followup.segmenting import Given, segmented_visits
-from fuzzyseg.followup.visit import Visit
+from fuzzyseg.followup.visit import CORRECTED, OWN_MASK, OWN_SOURCES, Visit
+from fuzzyseg.io.visits import days_between
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.plugin.state import display
 from fuzzyseg.plugin.state.cases import OpenCase
@@ -21,7 +22,7 @@ from fuzzyseg.plugin.state.workspace import Workspace
 from fuzzyseg.plugin.widgets.jobs import Jobs
 from fuzzyseg.plugin.widgets.page import Section
 
-_FOLLOWED, _CARRIED = "followed", "carried"
+_FOLLOWED, _CARRIED, _COPY = "followed", "carried", "copy of own mask"
 
 
 class Series(Section):
@@ -34,6 +35,7 @@ class Series(Section):
         self.course: Course | None = None
         self.keys: list[CaseKey] = []  # of the course's visits
         self.days: dict[CaseKey, float] = {}  # as their names or their table give them
+        self.order: list[CaseKey] = []  # as last compared, since a case may be opened again
         self.own_masks = True
         self._marks: list[object] = []  # the state of each visit's labels in the course
         self._measuring = Jobs(self)
@@ -53,34 +55,38 @@ class Series(Section):
     def compare(self) -> None:
         cases, days = self._in_order()
         loaders = [(case.loader(), self._labels_loader(case)) for case in cases]
+        keys, copied = [case.case for case in cases], [self._layer(c) is c.truth for c in cases]
+        self.order, marks = keys, self._marks_of(keys)
         recipe = self.workspace.recipe(self.workspace.method).replace(this_case_only=None)
 
-        def work() -> tuple[list[Visit], list[LayerData]]:
+        def work() -> tuple[list[Visit], list[LayerData | None]]:
             given = []
             for (load, load_labels), day in zip(loaders, days, strict=True):
                 labels, source = load_labels()
-                is_own = labels and source != _FOLLOWED
+                is_own = labels and source in OWN_SOURCES
                 given.append(Given(load(), labels if is_own else None, source * bool(is_own), day))
             visits = segmented_visits(given, recipe)
-            layers = [
-                document_layer(
-                    visit.labels,
-                    _FOLLOWED,
-                    Role.RESULT,
-                    case.case,
-                    State.of(visit.labels.candidates, recipe, is_exact=False),
-                    flags=visit.flags,
+            layers: list[LayerData | None] = []
+            for key, visit, each, is_copied in zip(keys, visits, given, copied, strict=True):
+                # A mask that came with the scan stays as it is, and the tools edit a copy.
+                name, made_by = (_COPY, None) if each.labels else (_FOLLOWED, recipe)
+                state, labels = (
+                    State.of(visit.labels.candidates, made_by, False),
+                    replace(visit.labels, path=None),
                 )
-                for case, visit, each in zip(cases, visits, given, strict=True)
-                if not each.labels
-            ]
+                is_wanted = is_copied or not each.labels
+                layers.append(
+                    document_layer(labels, name, Role.RESULT, key, state, flags=visit.flags)
+                    if is_wanted
+                    else None
+                )
             return visits, layers
 
-        def done(outcome: tuple[list[Visit], list[LayerData]]) -> None:
-            for layer_data in outcome[1]:
-                display.show(self.workspace, layer_data)
-            self.keys = [case.case for case in cases]
-            self._measure(outcome[0])
+        def done(outcome: tuple[list[Visit], list[LayerData | None]]) -> None:
+            for layer_data, then, now in zip(outcome[1], marks, self._marks_of(keys), strict=True):
+                if layer_data and then == now:  # or the user has edited that visit meanwhile
+                    display.show(self.workspace, layer_data)
+            self._measure(keys, outcome[0])
 
         self.jobs.start(work, done)
 
@@ -118,8 +124,8 @@ class Series(Section):
             return
         if not set(self.keys) <= {each.case for each in self.workspace.cases()}:
             self.forget()
-        elif self._marks != self._marks_now():
-            self._measure(self.course.visits)
+        elif self._marks != self._marks_of(self.keys) and not self._measuring.busy:
+            self._measure(self.keys, self.course.visits)
 
     def forget(self) -> None:
         self._measuring.cancel()
@@ -130,17 +136,14 @@ class Series(Section):
         self.forget()
         self.show_error(error)
 
-    def _measure(self, visits: list[Visit]) -> None:
-        loaders = [self._labels_loader(self.workspace.find(key)) for key in self.keys]
-        self._marks = self._marks_now()
+    def _measure(self, keys: list[CaseKey], visits: list[Visit]) -> None:
+        loaders = [self._labels_loader(self.workspace.find(key)) for key in keys]
+        marks = self._marks_of(keys)
 
         def relabeled(visit: Visit, labels: LabelMap | None, source: str) -> Visit:
             if labels is None:
                 raise InputError(f"{visit.name} has no labels any more; press Compare.")
-            labels = labels.following(labels.convention())
-            if source == _FOLLOWED:
-                return replace(visit, labels=labels)
-            return replace(visit, labels=labels, source=source)
+            return replace(visit, labels=labels.following(labels.convention()), source=source)
 
         def work() -> Course:
             own = [relabeled(visit, *load()) for visit, load in zip(visits, loaders, strict=True)]
@@ -150,7 +153,7 @@ class Series(Section):
             return course
 
         def done(course: Course) -> None:
-            self.course = course
+            self.course, self.keys, self._marks = course, keys, marks
             self.course_changed.emit()
             self.refresh()
 
@@ -160,9 +163,11 @@ class Series(Section):
         """By their dates if all have one, and otherwise as they were opened."""
         if len(cases := self.workspace.cases()) < 2:
             raise InputError("Open two or more visits of one patient first.")
+        ranks = {key: rank for rank, key in enumerate(self.order)}
+        cases.sort(key=lambda case: ranks.get(case.case, len(ranks)))
         days = [self.days.get(case.case) for case in cases]
         if None in days:
-            days = [_day_in_header(case) for case in cases]
+            days = [*(days_between([c.origin.date if c.origin else None for c in cases]) or days)]
         if len(known := [day for day in days if day is not None]) < len(cases):
             return cases, [None] * len(cases)
         order = sorted(range(len(cases)), key=known.__getitem__)
@@ -173,8 +178,8 @@ class Series(Section):
         shown = case.prediction
         return shown if _is_work(shown) or not self.own_masks else case.truth or shown
 
-    def _marks_now(self) -> list[object]:
-        layers = (self._layer(self.workspace.find(key)) for key in self.keys)
+    def _marks_of(self, keys: list[CaseKey]) -> list[object]:
+        layers = (self._layer(self.workspace.find(key)) for key in keys)
         return [layer and edit_mark(layer) for layer in layers]
 
     def _labels_loader(self, case: OpenCase) -> Callable[[], tuple[LabelMap | None, str]]:
@@ -182,9 +187,10 @@ class Series(Section):
         if (layer := self._layer(case)) is None:
             return lambda: (None, "")
         load, document = case.labels_loader(layer), document_of(layer)
-        if document and document.is_edited:
-            return lambda: (replace(load(), path=None), "corrected")
-        source = "own mask" if _is_work(layer) or layer is case.truth else _FOLLOWED
+        if (document and document.is_edited) or (_is_work(layer) and layer is not case.truth):
+            return lambda: (replace(load(), path=None), CORRECTED)
+        method = document and document.state.method
+        source = method.method if method else OWN_MASK
         return lambda: (load(), source)
 
 
@@ -194,9 +200,3 @@ def _is_work(layer: Any) -> bool:
         return False
     tag, document = tag_of(layer), document_of(layer)
     return not (tag and tag.role is Role.RESULT and document and not document.is_edited)
-
-
-def _day_in_header(case: OpenCase) -> float | None:
-    source = case.origin and case.origin.sources.get(case.origin.primary)
-    date = source and source.study and source.study.date
-    return date.toordinal() if date else None

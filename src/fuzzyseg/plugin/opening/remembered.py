@@ -15,6 +15,7 @@ from fuzzyseg.pipeline.source import Source
 
 VERSION = 1
 _KIND = "series-choice"
+_SAMPLE = 1 << 18  # bytes
 
 
 def remember(found: Case, chosen: Case) -> None:
@@ -42,12 +43,16 @@ def file_of(found: Case) -> Path:
 def _digest(source: Source) -> str:
     """It holds no name, and changes if the image is replaced."""
     first = source.files[0]
-    return _hashed([first.name, source.part, str(len(source.files)), _hashed_start(first)])
+    return _hashed([first.name, source.part, str(len(source.files)), _sample(first)])
 
 
-def _hashed_start(path: Path) -> str:
+def _sample(path: Path) -> str:
+    """Its header, and a part from the middle, since a volume's first slices can be empty."""
+    size = path.stat().st_size
     with path.open("rb") as file:
-        return hashlib.sha256(file.read(1 << 18)).hexdigest() + str(path.stat().st_size)
+        start = file.read(_SAMPLE)
+        file.seek(size // 2)
+        return hashlib.sha256(start + file.read(_SAMPLE)).hexdigest() + str(size)
 
 
 def _hashed(parts: list[str]) -> str:

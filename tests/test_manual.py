@@ -41,7 +41,8 @@ def readers_folder(tmp_path, monkeypatch, small, phantoms):
     """The files that the examples speak of."""
     monkeypatch.chdir(tmp_path)
     write_case(tmp_path / "case", *small, pattern="{name}.nii.gz")
-    write_case(tmp_path / "later", small[0], pattern="{name}.nii.gz")
+    for name in ("visit1", "visit2"):
+        write_case(tmp_path / name, small[0], pattern="{name}.nii.gz")
     for number, name in enumerate(("flair", "t1ce", "t2"), 1):
         write_series(tmp_path / "export", small[0].sequences[name], small[0].grid, number, name)
     write_picture(tmp_path / "slice.jpg", tumor_slice(*small)[0])

@@ -254,7 +254,8 @@ def test_the_work_of_finding_cases_is_linear(tmp_path):
 
     def calls(count):
         kinds = ("flair", "t1", "seg")
-        touch(tmp_path / str(count), *(f"p{n}_{kind}.nii" for n in range(count) for kind in kinds))
+        numbers = range(count, 2 * count)  # new names, as parsed ones are cached
+        touch(tmp_path / str(count), *(f"p{n}_{kind}.nii" for n in numbers for kind in kinds))
         with cProfile.Profile() as profile:
             assert len(fuzzyseg.find_cases(tmp_path / str(count))) == count
         return pstats.Stats(profile).total_calls

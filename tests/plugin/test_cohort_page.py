@@ -106,7 +106,7 @@ def test_saving_is_no_verdict_and_a_rejection_holds_until_it_is_lifted(app, page
     answer("Save")
     app.press(page.steps["previous"])
     assert table.column_text(1) == ["rejected", "to do", "to do"]
-    assert "unfinished" in table.column_text(5)[1]
+    assert (table.column_text(5)[1][0], "unfinished" in table.item(1, 5).toolTip()) == ("⚑", True)
     assert page.steps["reject"].text() == "Lift rejection"
     app.press(page.steps["reject"])
     assert table.column_text(1)[0] == "to do"

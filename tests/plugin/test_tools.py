@@ -99,6 +99,6 @@ def test_correct_edits_the_selected_layer_whoever_made_it(opened, small):
 def test_closing_asks_once(opened):
     opened.run().paint(HEALTHY, 2)
     window, asked = main_window(opened.viewer), answer("Discard")
-    QTimer.singleShot(0, window.windowHandle().close)  # as the title bar's button does
+    QTimer.singleShot(0, lambda: window.windowHandle().close())  # as the title bar's button does
     opened.until(lambda: not is_open(opened.viewer) or window.isHidden())
     assert (len(asked), QApplication.activeModalWidget()) == (1, None)

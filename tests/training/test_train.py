@@ -128,9 +128,10 @@ def test_corrections_saved_with_a_batch_are_labels(tmp_path, small):
     from fuzzyseg.io.saving import write_labels
 
     cases = find_cases(write_case(tmp_path / "in" / "p1", small[0]))
+    fuzzyseg.batch(cases, tmp_path / "out", ["fcm"])
     with pytest.raises(fuzzyseg.InputError, match="no saved correction"):
         with_corrections(cases, tmp_path / "out")
-    mask, path = small[1].labels % 2, tmp_path / "out" / "corrections" / "auto" / "p1.nii.gz"
+    mask, path = small[1].labels % 2, tmp_path / "out" / "corrections" / "fcm" / "p1.nii.gz"
     write_labels(path, mask, small[0].grid, BINARY, by_hand=True)
     (load,) = labeled_cases(with_corrections(cases, tmp_path / "out"), Options())
     np.testing.assert_array_equal(load()[1].labels, mask)

@@ -1,5 +1,6 @@
 """One case of a batch, from files to masks and records. This may run in another process."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -99,7 +100,9 @@ class _CaseWork:
     def run(self, entry: Entry) -> None:
         record, plan = self.stored.record(entry.name), self.job.plans[entry.name]
         path = entry.prediction(self.stored.name) if entry.predictions else self._path(entry.name)
-        is_reused = record and record.plan == plan and self._holds(record, path)
+        is_reused = False
+        with suppress(InputError):  # it comes again below, once the stale mask has gone
+            is_reused = bool(record and record.plan == plan and self._holds(record, path))
         if record and is_reused and self._is_measured(record):
             pass
         elif entry.recipe is None:
@@ -109,7 +112,7 @@ class _CaseWork:
             self._measure(record, path, read_mask(self.stored, path))
         else:
             self._segment(entry, path)
-        self.outcome.reused += bool(is_reused)
+        self.outcome.reused += is_reused
         self.outcome.computed += not is_reused
 
     def check_earlier(self, method: str) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 import onnx
 import pytest
 from files import with_skull, write_case
+from reviews import stored
 
 import fuzzyseg
 from fuzzyseg import InputError, Recipe
@@ -79,13 +80,14 @@ def test_a_recipe_moves_with_its_model_and_notices_a_changed_one(tmp_path, small
 
 def test_a_batch_runs_again_when_the_model_changes(tmp_path, command, small):
     write_case(tmp_path / "in" / "p1", small[0])
-    record, digests = tmp_path / "out" / ".records" / "auto" / "p1.json", []
+    digests = []
     for source in (TINY, SHIPPED_FILE):
         recipe = Recipe.of(model=shutil.copy(source, tmp_path / "mine.onnx"))
         fuzzyseg.save_recipe(recipe, tmp_path / "auto.json")
         options = "-o", tmp_path / "out", "--recipe", tmp_path / "auto.json", "--workers", 1
         assert command("batch", tmp_path / "in", *options)[0] == 0
-        digests.append(json.loads(record.read_text())["plan"]["recipe"]["settings"]["model_sha256"])
+        plan = stored(tmp_path / "out", "p1").record("auto").plan
+        digests.append(plan["recipe"]["settings"]["model_sha256"])
     assert digests == [models.read_model(TINY).digest, shipped_model().digest]
 
 

@@ -111,6 +111,8 @@ def _accepted(
     seeds = _marked(prompt.voxels, old.shape)
     new[seeds] = new[seeds].clip(least, most)
     helps = ((old < least) & (new > old) & (allowed | seeds)) | ((old > most) & (new < old))
+    if least and old[seeds].all():  # it only renames a tissue, so the outline stays
+        helps &= (old > 0) & (new > 0)
     new = np.where(joined(helps | seeds, seeds) & helps, new, old)
     if not most:
         new[_crumbs(new > 0, new != old)] = 0

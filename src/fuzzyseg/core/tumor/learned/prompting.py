@@ -108,6 +108,8 @@ def _accepted(
         inside[at] |= inside[at + 1]
     new = np.where(np.isnan(odds[0]), old, (inside & inside[0]).sum(axis=0, dtype=np.uint8))
     least, most = prompt.levels(regions)
+    if old.any():  # mending a lesion, it brings in no tissue that is neither named nor there
+        new = new.clip(max=max(most, old.max()))
     seeds = _marked(prompt.voxels, old.shape)
     new[seeds] = new[seeds].clip(least, most)
     helps = ((old < least) & (new > old) & (allowed | seeds)) | ((old > most) & (new < old))

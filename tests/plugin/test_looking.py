@@ -114,6 +114,7 @@ def test_a_click_on_a_flag_goes_to_its_place(opened, small):
     layer = opened.run(least_certainty=1.0)  # nothing is that sure, so the tumour is left out
     (flag,) = (x for text, x in opened.panel.flags.labels.items() if "doubtful focus" in text)
     assert (layer.data.any(), flag.height() >= flag.heightForWidth(flag.width())) == (False, True)
+    assert flag.visibleRegion().boundingRect().size() == flag.size()
     opened.qtbot.mouseClick(flag, LEFT)
     opened.settle()
     assert small[1].labels[crosshair(opened.viewer, layer)]

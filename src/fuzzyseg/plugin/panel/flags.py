@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from qtpy.QtCore import Qt, Signal
-from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QVBoxLayout
+from qtpy.QtWidgets import QFrame, QLabel, QScrollArea, QSizePolicy, QVBoxLayout
 
 from fuzzyseg.core.progress import quietly
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
@@ -46,11 +46,11 @@ class FlagList(Section):
         self.labels: dict[str, QLabel] = {}
         self._scroll = QScrollArea()
         self._scroll.setWidgetResizable(True)
-        self._scroll.setMinimumHeight(1)
         self._scroll.setFrameShape(QFrame.Shape.NoFrame)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._scroll)
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         self.hide()
         workspace.touch()
 
@@ -69,7 +69,9 @@ class FlagList(Section):
     def resizeEvent(self, _event: Any) -> None:
         if self.labels:
             needed = self._scroll.widget().heightForWidth(self.width())
-            self.setFixedHeight(min(needed + 2, _MOST_LINES * self.fontMetrics().lineSpacing()))
+            self._scroll.setFixedHeight(
+                min(needed + 2, _MOST_LINES * self.fontMetrics().lineSpacing())
+            )
 
     def _go_to(self, flag: str) -> None:
         """A flag with no place of its own concerns the sequences that it names, or the tumour."""

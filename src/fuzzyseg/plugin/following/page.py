@@ -234,7 +234,7 @@ class FollowUpPage(Page):
             self.load(root)
 
     def _choose_table(self) -> None:
-        if table := self.ask_file("Choose a table of cases", "Tables (*.csv *.tsv *.txt)"):
+        if table := self.ask_table():
             self.load(table)
 
     def _save(self) -> None:

@@ -281,7 +281,7 @@ class CohortPage(Page):
             self.load_folder(root)
 
     def _choose_table(self) -> None:
-        if table := self.ask_file("Choose a table of cases", "Tables (*.csv *.tsv *.txt)"):
+        if table := self.ask_table():
             self.load_folder(table)
 
     def _choose_method(self) -> None:

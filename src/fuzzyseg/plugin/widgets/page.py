@@ -65,6 +65,9 @@ class Section(QWidget):
         chosen = QFileDialog.getOpenFileName(self, title, "", pattern)[0]
         return Path(chosen) if chosen else None
 
+    def ask_table(self) -> Path | None:
+        return self.ask_file("Choose a table of cases", "Tables (*.csv *.tsv *.txt)")
+
     def ask_folder(self, title: str) -> Path | None:
         chosen = QFileDialog.getExistingDirectory(self, title)
         return Path(chosen) if chosen else None

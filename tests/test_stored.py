@@ -26,7 +26,7 @@ from fuzzyseg.io.label_files import read_labels
 from fuzzyseg.io.marks import Mark
 from fuzzyseg.plugin.opening.remembered import as_remembered, file_of
 
-STORED, SECOND, THIRD, FOURTH, FIFTH, SIXTH, SEVENTH = sorted(
+STORED, SECOND, THIRD, FOURTH, FIFTH, SIXTH, SEVENTH, EIGHTH = sorted(
     Path(__file__).with_name("stored").iterdir()
 )
 
@@ -101,6 +101,17 @@ def test_a_recipe_of_an_earlier_shipped_model_runs_with_this_one_and_says_so(sma
 def test_a_hint_keeps_its_cavity(small):
     result = fuzzyseg.segment(small[0], FOURTH / "cavity.json")
     assert (result.convention.name, result.labels[18, 44, 42]) == ("brats2024", 4)
+
+
+def test_a_tuned_recipe_knows_the_scan_that_it_was_fitted_to(small):
+    def titles(scan):
+        figure = fuzzyseg.figure(scan, [EIGHTH / "tuned.json"])
+        return [axes.get_title() for axes in figure.matplotlib.axes]
+
+    picture = STORED / "pictures" / "slice.png"
+    assert "fitted to this scan" in fuzzyseg.segment(picture, EIGHTH / "tuned.json").notes[-1]
+    assert titles(picture)[-1].startswith("tuned (fitted)")
+    assert "fitted" not in str([titles(small[0]), fuzzyseg.segment(small[0], "fcm").notes])
 
 
 def test_clicks_still_find_their_scan():

@@ -32,6 +32,7 @@ def test_tuning_mends_bad_settings_on_held_out_cases(cases, optimizer):
     scores = [mean_dice(fuzzyseg.segment(load()[0], tuned.recipe), load()[1]) for load in cases]
     assert tuned.fitted == pytest.approx(sum(scores) / 4)
     assert "fitted to these 4 cases" in tuned.summary()
+    assert len(tuned.recipe.fitted_to) == 4
 
 
 def test_held_out_cases_and_their_copies_never_reach_the_search(cases, monkeypatch):

@@ -9,6 +9,7 @@ from fuzzyseg.api.inputs import ConventionLike, LabelsLike, MethodLike, ScanLike
 from fuzzyseg.core.arrays import Mask
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
+from fuzzyseg.core.words import FITTED
 from fuzzyseg.figures import drawing
 from fuzzyseg.figures.panels import comparison
 from fuzzyseg.figures.panels import stages as stage_panels
@@ -20,7 +21,10 @@ from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.labels import LabelMap
+from fuzzyseg.pipeline.recipe import Recipe
+from fuzzyseg.pipeline.result import Result
 from fuzzyseg.pipeline.run import Pipeline
+from fuzzyseg.pipeline.scan import Scan
 
 
 def figure(
@@ -89,8 +93,13 @@ def figure(
     pipeline, recipes = Pipeline(scan), inputs.named_recipes(methods, published)
     if stages and (len(recipes) != 1 or labels):
         raise InputError("Stages are those of exactly one method.")
-    results = [replace(LabelMap.of(pipeline.run(each)), name=name) for name, each in recipes]
-    results += [onto_scan(inputs.as_labels(each, prediction_convention), scan) for each in labels]
+    results = [
+        _marked(replace(LabelMap.of(pipeline.run(each)), name=name), each, scan)
+        for name, each in recipes
+    ]
+    for each in labels:
+        own = onto_scan(inputs.as_labels(each, prediction_convention), scan)
+        results.append(_marked(own, each.recipe, scan) if isinstance(each, Result) else own)
     first = Panel(SEQUENCE_TITLES[sequence], scan.sequences[sequence])
     if stages:
         panels = stage_panels(first, pipeline, recipes[0][1])
@@ -99,6 +108,11 @@ def figure(
     masks = [each.labels != 0 for each in filter(None, [true, *results])]
     cuts = [cut.framing(first.image) for cut in _cuts(scan.grid, planes, slices, masks)]
     return sheet(cuts, panels)
+
+
+def _marked(labels: LabelMap, recipe: Recipe, scan: Scan) -> LabelMap:
+    """Its title says if it was tuned on this very scan."""
+    return replace(labels, name=labels.name + FITTED * (scan.checksum in recipe.fitted_to))
 
 
 def _cuts(

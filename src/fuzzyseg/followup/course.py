@@ -108,6 +108,13 @@ class Course:
 
     def change_map(self, at: int) -> Array:
         """`CHANGES` since the visit before, on this visit's own voxels."""
+        return self.change_maps[at]
+
+    @cached_property
+    def change_maps(self) -> list[Array]:
+        return in_parallel(self._changes_at, range(len(self.visits)))
+
+    def _changes_at(self, at: int) -> Array:
         visit, now, then = self.visits[at], self._labels[at], self._labels[at - 1]
         change = np.zeros(now.labels.shape, np.uint8)
         if not (at and self.regions):

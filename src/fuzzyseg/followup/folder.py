@@ -57,7 +57,7 @@ class FollowUpFolder:
     def write_course(self, course: Course, pictures: bool) -> None:
         from fuzzyseg.followup.page import page  # matplotlib is slow to import
 
-        changes = [course.change_map(at) for at in range(len(course.visits))]
+        changes = course.change_maps
         for at, visit in enumerate(course.visits):
             labels, path = visit.labels, self._mask(course.patient, visit.scan)
             if labels.path != path:

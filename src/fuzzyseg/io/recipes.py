@@ -10,7 +10,7 @@ from fuzzyseg.core.network.settings import NO_MODEL, SHIPPED
 from fuzzyseg.io.json_files import read_with_version, write_versioned
 from fuzzyseg.pipeline.recipe import Recipe
 
-VERSION = 5
+VERSION = 6
 
 
 def load_recipe(path: str | Path) -> Recipe:
@@ -34,7 +34,8 @@ def recipe_document(recipe: Recipe, folder: Path) -> dict[str, Any]:
         relative = os.path.relpath(Path(model).resolve(), folder.resolve()) if same_drive else model
         return Path(relative).as_posix()
 
-    return _with_model_path(recipe.model_dump(mode="json"), from_folder)
+    document = recipe.model_dump(mode="json", exclude=None if recipe.fitted_to else {"fitted_to"})
+    return _with_model_path(document, from_folder)
 
 
 def stored_recipe(document: dict[str, Any], folder: Path, *, before_models: bool) -> Recipe:

@@ -1,6 +1,6 @@
 """Everything that decides a result, apart from the scan."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
@@ -47,6 +47,7 @@ class Recipe(Settings):
     # Empty means all that the scan has for `auto` and `cascade`, and else the first of these.
     sequences: tuple[Literal[tuple(SEQUENCE_TITLES)], ...] = ()  # type: ignore[valid-type]
     this_case_only: CaseChoices | None = None
+    fitted_to: tuple[int, ...] = ()  # checksums of the scans whose ground truth tuned it
     notes: tuple[str, ...] = Field((), exclude=True)  # what was changed so that it could run
 
     @model_validator(mode="before")
@@ -105,6 +106,9 @@ class Recipe(Settings):
         start = self.settings if method == self.method else method_named(method).settings()
         earlier = () if "model" in changes else self.notes
         return self.replace(method=method, settings=start.replace(**changes), notes=earlier + notes)
+
+    def with_fitted(self, checksums: Iterable[int]) -> Self:
+        return self.replace(fitted_to=tuple(sorted({*self.fitted_to, *checksums})))
 
     def choices_for(self, scan: Scan) -> CaseChoices | None:
         choices = self.this_case_only

@@ -47,6 +47,8 @@ class Pipeline:
         notes = (*recipe.notes, *result.notes)
         if recipe.this_case_only and not choices:
             notes += ("The recipe's clicks were made on another scan, so were not used.",)
+        if recipe.fitted_to and self.scan.checksum in recipe.fitted_to:
+            notes += ("These settings were fitted to this scan's ground truth.",)
         return replace(result, recipe=recipe, notes=notes, seconds=time.perf_counter() - started)
 
     def sequences(self, recipe: Recipe) -> tuple[str, ...]:

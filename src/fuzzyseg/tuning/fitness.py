@@ -49,7 +49,7 @@ class Fitness:
         self._load, self._recipe = load, recipe
         scan, truth = load()
         pipeline = Pipeline(scan)
-        self.case_id, self.identity = scan.case_id, scan.identity
+        self.case_id, self.identity, self.checksum = scan.case_id, scan.identity, scan.checksum
         self.ndim = len(working_axes(scan.grid.shape))
         self.at_start = mean_dice(pipeline.run(recipe), truth)
         self._exact = {recipe.settings: self.at_start}

@@ -73,6 +73,7 @@ def tune(
     report("Scoring the starting recipe", 0.0)
     with quietly():
         scorers = in_parallel(lambda load: Fitness(load, recipe), cases)
+    recipe = recipe.with_fitted(each.checksum for each in scorers)
     if ranges is None:
         ranges = default_ranges(recipe, max(each.ndim for each in scorers))
     search = _Search(recipe, Space(recipe.settings, ranges), optimizer, seed)

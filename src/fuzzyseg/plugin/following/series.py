@@ -149,7 +149,7 @@ class Series(Section):
             own = [relabeled(visit, *load()) for visit, load in zip(visits, loaders, strict=True)]
             with quietly():
                 course = Course(own[0].scan.patient or "patient", own)
-                course.visit_rows()  # so that matching the lesions does not hold up the window
+                course.lesions, course.change_maps  # noqa: B018 - now, off the window's thread
             return course
 
         def done(course: Course) -> None:

@@ -27,7 +27,6 @@ class VisitStrip(Gallery):
     def __init__(self, series: Series) -> None:
         super().__init__("Click a visit to work on it. The wheel steps through all of them.")
         self._series, self._workspace, self.mode = series, series.workspace, CHANGE
-        self._changes: tuple[Course | None, list[Array]] = (None, [])
         self._plane, self._shape, self._axis = np.eye(4), np.ones(3, int), 0  # of the pictures
         self._drawn: object = None
         self.setMinimumHeight(140)
@@ -69,9 +68,7 @@ class VisitStrip(Gallery):
         visit, place = course.visits[number], (self._plane, tuple(self._shape.tolist()))
         labels, legend = visit.labels.labels, tissue_legend(visit.convention)
         if self.mode == CHANGE and number:
-            if self._changes[0] is not course:
-                self._changes = course, list(map(course.change_map, range(len(course.visits))))
-            labels, legend = self._changes[1][number], CHANGES
+            labels, legend = course.change_map(number), CHANGES
         fill = None if self.mode == SCANS else (plane_of(visit, labels, *place, True), legend)
         picture = render(cut, plane_of(visit, visit.scan.sequences[sequence], *place), SIDE, fill)
         day = "" if visit.day is None else f", day {visit.day:.0f}"

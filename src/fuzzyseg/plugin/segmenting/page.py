@@ -92,8 +92,7 @@ class SegmentPage(Page):
         layer = display.show(workspace, layer_data)
         if is_first and layer.visible and layer.data.any():
             go_to_tumor(workspace.viewer, layer)
-        fitted = "These settings were fitted to this scan's ground truth." * case.is_fitted(layer)
-        self.say(self.unless_current(case.case), *sentences, fitted)
+        self.say(self.unless_current(case.case), *sentences)
 
     def _follow_recipe(self) -> None:
         clusters = self.editor.recipe.row.has_clusters

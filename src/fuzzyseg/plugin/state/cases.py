@@ -77,11 +77,8 @@ class OpenCase:
     def is_fitted(self, layer: Any) -> bool:
         """Whether a result's settings were tuned against this case's own ground truth."""
         document = document_of(layer)
-        if not (document and (recipe := document.state.recipe)):
-            return False
-        source = source_of(self.primary)
-        places = (self.case.key, *([source.resolve(), *source.resolve().parents] if source else []))
-        return any((each, recipe.settings) in self.session.fitted for each in places)
+        recipe = document and document.state.recipe
+        return bool(recipe and recipe.fitted_to and self.checksum_loader()() in recipe.fitted_to)
 
     def title_of(self, layer: Any) -> str:
         """A layer's name in words, for a reader of a figure."""

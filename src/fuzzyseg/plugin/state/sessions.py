@@ -2,7 +2,6 @@
 
 import weakref
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from fuzzyseg.editing.session import Session
@@ -12,10 +11,9 @@ from fuzzyseg.pipeline.scan import Scan
 class CaseSession:
     """The case's pipeline, and what the user has chosen for it. Layers are held weakly."""
 
-    def __init__(self, fitted: set[tuple[str | Path | None, object]]) -> None:
+    def __init__(self) -> None:
         self.truth: Callable[[], Any] = _nothing
         self.brain_mask: Callable[[], Any] = _nothing
-        self.fitted = fitted  # the workspace's, as tuning on a folder concerns unopened cases too
         self._held: tuple[list[Any], Session] | None = None
 
     def use_truth(self, layer: Any) -> None:

@@ -3,8 +3,6 @@
 import weakref
 from collections import defaultdict
 from contextlib import suppress
-from functools import partial
-from pathlib import Path
 from typing import Any, cast
 
 from napari.layers import Image, Labels
@@ -61,8 +59,7 @@ class Workspace(QObject):
         self._arrived = False  # the current case came with a new layer, and others still show
         self._hidden: weakref.WeakSet[Any] = weakref.WeakSet()  # when their case was left
         # Settings that were tuned, each with the case's key or the folder that they were tuned on.
-        self.fitted: set[tuple[str | Path | None, object]] = set()
-        self._sessions: dict[str, CaseSession] = defaultdict(partial(CaseSession, self.fitted))
+        self._sessions: dict[str, CaseSession] = defaultdict(CaseSession)
         self._settle = QTimer(self)  # one refresh for a burst of layer events
         self._settle.setSingleShot(True)
         self._settle.timeout.connect(self._layers_settled)

@@ -122,39 +122,31 @@ class TunePage(Page):
     def run_on_folder(self, folder: Path) -> None:
         search = (self.recipe, self.budget.settings, self.ranges.ranges, COHORT_FOLDS)
         reading = Options(not self.workspace.register, self.truth_convention.value)
-        self._start(lambda: tune_cohort(find_cases(folder), *search, reading), None, folder)
+        self._start(lambda: tune_cohort(find_cases(folder), *search, reading), None)
 
     def cancel(self) -> None:
         super().cancel()
         if self.best:
             self.say(f"Cancelled. The best so far is kept: {self._best_so_far}.")
 
-    def _start(
-        self, work: Callable[[], Tuned], case: CaseKey | None, folder: Path | None = None
-    ) -> None:
-        def keep(recipe: Recipe) -> None:
-            self.best = recipe
-            self.workspace.fitted.add(
-                (case.key if case else folder and folder.resolve(), recipe.settings)
-            )
-
+    def _start(self, work: Callable[[], Tuned], case: CaseKey | None) -> None:
         def on_detail(detail: Any) -> None:
             if isinstance(detail, Generation):
                 step = detail.step
                 self.chart.add(1 - step.best_cost, 1 - step.mean_cost, step.empires)
                 if not case:
-                    keep(detail.best)
+                    self.best = detail.best
                     self._best_so_far = (
                         f"Dice about {1 - step.best_cost:.3f}, fitted to these cases"
                     )
             else:
                 layer_data, score = detail
-                keep(layer_data[1]["metadata"][KEY].document.state.recipe)
+                self.best = layer_data[1]["metadata"][KEY].document.state.recipe
                 self._best_so_far = f"Dice {score:.3f}, fitted to this scan"
                 display.show(self.workspace, layer_data)
 
         def done(tuned: Tuned) -> None:
-            keep(tuned.recipe)
+            self.best = tuned.recipe
             values = (f"{name} {getattr(tuned.recipe.settings, name):g}" for name in names)
             self.say(self.unless_current(case), tuned.summary(), ", ".join(values))
 
@@ -179,6 +171,7 @@ class TunePage(Page):
         def work() -> Tuned:
             scan, truth = load(), load_truth()
             check_same_grid(scan.case_id, scan.grid, truth.name, truth.grid)
+            start = recipe.with_fitted([scan.checksum])  # also if only one slice of it is used
             if shown:
                 scan, truth = one_slice(scan, truth, *shown)
             if not truth.labels.any():
@@ -206,7 +199,7 @@ class TunePage(Page):
                     show_best(progress.detail.best, progress.fraction)
 
             with forwarding(watch):
-                tuned = tune([lambda: (scan, truth)], recipe, optimizer, ranges, seed=recipe.seed)
+                tuned = tune([lambda: (scan, truth)], start, optimizer, ranges, seed=recipe.seed)
             show_best(tuned.recipe, 1.0)
             return tuned
 

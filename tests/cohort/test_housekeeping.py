@@ -10,10 +10,11 @@ from unittest.mock import patch
 import nibabel as nib
 import numpy as np
 import pytest
-from files import voxels
+from files import save, voxels, write_case
 from reviews import columns, decide, edit, person, table, write_person
 
 import fuzzyseg
+from fuzzyseg.cohort.labeled import with_corrections
 
 
 class Killed(BaseException):
@@ -242,6 +243,35 @@ def test_an_edit_after_accepting_counts_with_no_new_batch(study):
     edited = edit(results / "fcm" / "p0.nii.gz")
     assert fuzzyseg.export(results, final)[0]["status"] == "corrected"
     np.testing.assert_array_equal(voxels(final / "p0.nii.gz"), edited)
+
+
+def test_a_mask_that_an_editor_smoothed_is_kept(study):
+    cohort, results, _ = study
+    path = results / "fcm" / "p0.nii.gz"
+    smoothed = voxels(path) / np.float32(2)
+    save(nib.Nifti1Image(smoothed, nib.load(path).affine), path)
+    assert list(fuzzyseg.batch(cohort, results, ["fcm"]).failures) == ["p0"]
+    np.testing.assert_array_equal(voxels(results / "corrections/fcm/p0.nii.gz"), smoothed)
+
+
+def test_a_reviewed_mask_is_scored_again_for_another_convention(tmp_path, small):
+    write_case(tmp_path / "cohort" / "p", *small)
+    arguments = (tmp_path / "cohort", tmp_path / "results", ["fcm"])
+    fuzzyseg.batch(*arguments)
+    edit(tmp_path / "results" / "fcm" / "p.nii.gz")
+    for name in ("msd", "brats2023"):
+        rows = fuzzyseg.batch(*arguments, truth_convention=name)
+        assert [row["truth_convention"] for row in rows] == [name] * 2
+
+
+def test_a_correction_that_lost_its_note_is_read_as_the_batch_reads_it(tmp_path, small):
+    write_case(tmp_path / "cohort" / "p", small[0])
+    fuzzyseg.batch(tmp_path / "cohort", tmp_path / "results")
+    path = tmp_path / "results" / "auto" / "p.nii.gz"
+    save(nib.Nifti1Image(edit(path), nib.load(path).affine), path)
+    fuzzyseg.batch(tmp_path / "cohort", tmp_path / "results")
+    (case,) = with_corrections(fuzzyseg.find_cases(tmp_path / "cohort"), tmp_path / "results")
+    assert case.stated_convention.name == "brats2023"
 
 
 def test_a_truth_that_cannot_be_used_leaves_the_mask_unscored(study):

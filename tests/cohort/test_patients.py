@@ -5,6 +5,7 @@ from datetime import datetime
 
 import pytest
 from dicom_files import write_series
+from files import nifti, save
 from reviews import columns, decide, person, table, write_person
 
 import fuzzyseg
@@ -49,6 +50,36 @@ def test_no_name_number_or_birth_date_reaches_what_is_shared(tmp_path):
     secrets = ("smith", "li wu", "liwu", "jones", "5550123", "7770456", "19570311")
     assert [each for each in secrets if each in text] == []
     assert {"19570311", "LiWu"} <= {row["found_as"] for row in table(results / ".records/key.csv")}
+
+
+def test_zips_and_conversions_among_exports_name_no_one(tmp_path):
+    cohort, results = tmp_path / "cohort", tmp_path / "results"
+    write_study(cohort / "dicom" / "Smith_Ann", 0, **ANN)
+    write_study(cohort / "dicom" / "b", 1, **LI)
+    for seed, name in enumerate(("Smith_Ann", "Smith_Bob", "c")):
+        write_person(cohort / "nifti" / name, seed + 2)
+    write_study(tmp_path / "loose", 5, PatientName="Doe^John", PatientID="4455667")
+    shutil.make_archive(cohort / "dicom" / "Doe_John_4455667", "zip", tmp_path / "loose")
+    (cohort / "dicom" / "Roe_Jane.zip").write_bytes(b"PK")
+    cases = fuzzyseg.find_cases(cohort)
+    assert (len(cases), len({case.patient for case in cases})) == (7, 6)
+    assert "c" in {row["case"] for row in fuzzyseg.batch(cases, results, ["fcm"], pictures=False)}
+    text = shareable(results)
+    assert [each for each in ("smith", "john", "jane", "4455667") if each in text] == []
+
+
+def test_an_atlas_in_a_cohort_hides_no_patient(tmp_path):
+    for seed in range(3):
+        write_study(tmp_path / f"p{seed}", seed, PatientID=f"p{seed}")
+    scan = person(0)
+    save(nifti(scan.sequences["t1"], scan.grid), tmp_path / "MNI152_T1_1mm.nii.gz")
+    assert [case.case_id for case in fuzzyseg.find_cases(tmp_path)] == ["MNI152", "p0", "p1", "p2"]
+
+
+def test_a_series_that_lost_its_end_is_flagged(tmp_path):
+    for path in write_study(tmp_path, 0)[-5:]:
+        path.write_bytes(path.read_bytes()[:400])
+    assert "beside 5 damaged files" in fuzzyseg.load(tmp_path).flags[0]
 
 
 def test_no_patient_vanishes_from_a_batch(tmp_path):
@@ -171,6 +202,7 @@ def test_visits_go_by_their_dates_even_if_batched_apart(tmp_path):
         (["baseline", "fu1", "fu2", "fu10"], None),
         (["visit2", "visit10"], None),
         (["baseline", "week-6", "month-3"], [0, 42, 91.32]),
+        (["baseline", "3months", "1year"], [0, 91.32, 365.25]),
         (["2019-12-31", "20200110"], [0, 10]),
     ],
 )

@@ -1,6 +1,8 @@
 import json
 import shutil
 from dataclasses import replace
+from datetime import datetime
+from types import SimpleNamespace
 
 import nibabel as nib
 import numpy as np
@@ -14,7 +16,7 @@ from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.registration.placed import Placed
 from fuzzyseg.core.registration.rigid import resampled
 from fuzzyseg.io.candidates import Case
-from fuzzyseg.io.visits import names_tell_order
+from fuzzyseg.io.visits import days_of, in_order, names_tell_order
 
 MOTION = motion((4, -3, 2), (5, -3, 4))
 
@@ -127,6 +129,39 @@ def test_visits_with_other_sequences_are_compared_like_with_like(pair):
     assert (second["response"], "no region in common" in second["notes"]) == (None, True)
 
 
+def test_a_rim_that_no_sequence_shows_has_not_vanished(pair):
+    scan = pair[0]
+    flair = replace(scan, sequences={"flair": scan.sequences["flair"]}, case_id="later")
+    first, found = fuzzyseg.segment(scan), fuzzyseg.segment(flair)
+    hint = fuzzyseg.Hint(True, (tuple(np.argwhere(found.labels)[0].tolist()),), "edema")
+    hinted = fuzzyseg.segment(flair, found.recipe.with_hint(flair, hint))
+    assert list(hinted.sizes) == ["WT"]
+    only_edema = replace(first, labels=2 * (first.labels > 0).view(np.uint8))
+    later = fuzzyseg.follow([scan, flair], masks=[first, only_edema]).visits[1]
+    assert (later["response"], later["judged_on"], later["ET_ml"]) == ("stable", "WT", None)
+
+
+@pytest.mark.parametrize(
+    ("names", "days"),
+    [
+        (("tp1_day0", "tp2_day90"), [0, 90]),
+        (("visit1_week0", "visit2_week12"), [0, 84]),
+        (("preop_day7", "postop_day2"), None),
+        (("cycle1_day15", "cycle2_day1"), None),
+    ],
+)
+def test_days_are_read_only_from_one_clock(names, days):
+    assert days_of([SimpleNamespace(visit=name, date=None) for name in names]) == days
+
+
+def test_an_anonymisers_date_does_not_order_visits():
+    visits = [
+        Case(name, (), visit=name, stated_date=datetime(1900, 1, 1, hour))
+        for name, hour in (("baseline", 15), ("followup", 9))
+    ]
+    assert (in_order(visits[::-1]), days_of(visits)) == (visits, None)
+
+
 def test_a_cohort_goes_by_dates_names_no_one_and_outlives_a_failure(pair, tmp_path, command):
     cohort, out = tmp_path / "in", tmp_path / "out"
     for study, (scan, date) in enumerate(zip(pair, ("20210301", "20210130"), strict=False)):
@@ -172,6 +207,9 @@ def test_two_peoples_heads_are_refused(shared):
         (("visit10", "visit2"), True),
         (("p1_post", "p1_pre"), True),
         (("post-op", "pre-rt"), False),
+        (("visit1_preop", "visit2_postop", "visit3_preop"), False),
+        (("fu1", "recurrence", "fu2"), False),
+        (("baseline", "recurrence"), True),
         (("15Dec2020", "3Mar2021"), False),
         (("03-02-2021", "15-11-2020"), False),
     ],

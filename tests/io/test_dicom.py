@@ -112,6 +112,10 @@ def test_an_export_needs_no_question_and_says_what_it_left_out(export, scan):
         ({"SeriesDescription": "AX T1 POST PERFUSION"}, "t1ce"),
         ({"SeriesDescription": "AX T2/PD", "RepetitionTime": 4000, "EchoTime": 100}, "t2"),
         ({"ContrastBolusAgent": "", "ContrastBolusVolume": 15}, "t1ce"),
+        ({"SeriesDescription": "T1 SE FA 90"}, "t1"),
+        ({"SeriesDescription": "sub-01_T1w"}, "t1"),
+        ({"SeriesDescription": "T1 SUB"}, None),
+        ({"SeriesDescription": "T1 post biopsy"}, "t1"),
         ({"AngioFlag": "Y"}, None),
         ({"SeriesDescription": "B0 shim"}, None),
     ],
@@ -131,6 +135,8 @@ def test_voxels_tell_two_t1_series_apart_unless_the_user_does(tmp_path, scan, co
     assert "its voxels show contrast" in out
     assert "T1ce: series 9" in command(*arguments, "--t1ce", 9)[1]
     assert "no series 8" in command(*arguments, "--t1ce", 8)[2]
+    fuzzyseg.find_cases(tmp_path / "in").save(tmp_path / "cases.csv")
+    assert fuzzyseg.find_cases(tmp_path / "cases.csv")[0].images["t1ce"].part == "5"
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,14 @@ from fuzzyseg.followup.run import FollowUp, Listed, Options, follow_patients
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.case_table import CaseTable
 from fuzzyseg.io.discovery import find_case, find_cases
-from fuzzyseg.io.visits import by_patient, days_between, days_of, in_order, names_tell_order
+from fuzzyseg.io.visits import (
+    by_patient,
+    days_between,
+    days_of,
+    in_order,
+    is_order_guessed,
+    names_tell_order,
+)
 from fuzzyseg.methods import DEFAULT_METHOD
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scan import Scan
@@ -97,7 +104,7 @@ def follow(
 def _of_cohort(cases: Sequence[Case]) -> dict[str, list[Listed]]:
     return {
         own[0].patient or own[0].case_id: [
-            Listed(case, day, is_guessed=day is None and not names_tell_order(own))
+            Listed(case, day, is_guessed=is_order_guessed(own))
             for case, day in zip_longest(own, days_of(own) or ())
         ]
         for own in by_patient(cases)

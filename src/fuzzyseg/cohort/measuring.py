@@ -63,13 +63,16 @@ class CaseReader:
         return atlas_of(self.scan)
 
 
-def scoring_fingerprint(case: Case) -> str:
-    """Of all that decides a case's truth. Its name does, since that can settle its convention."""
+def scoring_fingerprint(case: Case, options: Options) -> str:
+    """Of all that decides a case's scores. The truth's name does, as it can settle a convention."""
     truths = [each for each in case.candidates if each.content == TRUTH]
     facts = [(each.source.name, each.drawn_on, each.rank) for each in truths]
     files = [path for each in truths for path in files_of(each.source) if path.is_file()]
     files += filter(None, [datasets.description_file(each.source.path) for each in truths[:1]])
-    return fingerprint(files, repr((facts, case.stated_convention and case.stated_convention.name)))
+    convention = case.stated_convention or options.truth_convention
+    return fingerprint(
+        files, repr((facts, convention and convention.name)) + (options.challenge or "")
+    )
 
 
 class Measured:

@@ -11,6 +11,7 @@ from typing import Any
 
 from fuzzyseg.cohort import shareable
 from fuzzyseg.cohort.content import content_of, file_fingerprint, fingerprint
+from fuzzyseg.cohort.entries import Options
 from fuzzyseg.cohort.folder import CORRECTIONS, VERSION, BatchFolder
 from fuzzyseg.cohort.measuring import scoring_fingerprint
 from fuzzyseg.cohort.review import read_mask, read_review, remember_visit, write_review
@@ -112,7 +113,7 @@ def _tie(old: StoredCase, case: Case) -> None:
     whole, scans = _old_inputs(case, old.name), _old_inputs(case, old.name, with_truth=False)
     for method, digest in inputs.items():
         if record := old.record(method):
-            scoring = scoring_fingerprint(case) if digest in whole else ""
+            scoring = scoring_fingerprint(case, Options()) if digest in whole else ""
             tied = replace(record, scans=content.voxels, scoring=scoring)
             old.write(tied if digest in whole | scans else record.outdated(record.failure))
     review = read_review(old)

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self, get_args
@@ -12,7 +11,7 @@ from fuzzyseg.cohort.folder import BatchFolder
 from fuzzyseg.cohort.stored_case import Record, StoredCase
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.io.json_files import read_versioned, write_versioned
-from fuzzyseg.io.label_files import is_unedited_result, read_labels
+from fuzzyseg.io.label_files import NotLabels, is_unedited_result, read_labels
 from fuzzyseg.pipeline.labels import LabelMap
 
 VERSION = 2
@@ -120,9 +119,10 @@ def remember_visit(case: StoredCase) -> None:
 def _is_edited(path: Path, record: Record) -> bool:
     if file_fingerprint(path) == record.mask:
         return False
-    with suppress(InputError):  # a damaged file is no one's work
+    try:
         if not record.voxels:  # it was written by a run that was killed, or by an earlier release
             return not is_unedited_result(path) and bool(read_labels(path))
         labels = read_labels(path)
         return voxel_digest(labels.labels, labels.grid) != record.voxels
-    return False
+    except InputError as error:  # a damaged file is no one's work, but a smoothed mask is
+        return isinstance(error, NotLabels)

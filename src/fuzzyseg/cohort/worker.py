@@ -88,7 +88,7 @@ class _CaseWork:
 
     @cached_property
     def scoring(self) -> str:
-        return scoring_fingerprint(self.case)
+        return scoring_fingerprint(self.case, self.job.options)
 
     @cached_property
     def pipeline(self) -> Pipeline:

@@ -38,14 +38,12 @@ class Course:
 
     def __init__(self, patient: str, visits: Sequence[Visit]) -> None:
         self.patient, self.visits = patient, list(visits)
-        self.regions = tuple(r for r in REGIONS if all(r in v.convention.regions for v in visits))
+        self.regions = tuple(r for r in REGIONS if all(r in v.regions for v in visits))
         self.sizes = [
-            region_sizes(
-                each.limited_to(each.convention.regions).labels, each.convention, each.scan.grid
-            )
-            for each in visits
+            region_sizes(own.labels, own.convention(), own.grid)
+            for own in (each.limited_to(each.regions) for each in visits)
         ]
-        self._labels = [each.limited_to(self.regions or each.convention.regions) for each in visits]
+        self._labels = [each.limited_to(self.regions or each.regions) for each in visits]
         self.measured: list[Lesions] = in_parallel(
             lambda at: measure_lesions(self._labels[at], visits[at].atlas, GAP), range(len(visits))
         )
@@ -75,7 +73,7 @@ class Course:
 
     @property
     def notes(self) -> list[str]:
-        if all(each.convention.regions == self.regions for each in self.visits):
+        if all(each.regions == self.regions for each in self.visits):
             return []
         if not self.regions:
             return ["The visits' sequences show no region in common, so nothing was compared."]

@@ -1,11 +1,11 @@
 """Following each of some patients, from their files to the tables."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from fuzzyseg.cohort import shareable
+from fuzzyseg.cohort.labeled import Reviewed
 from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError, explain
 from fuzzyseg.core.kernels import in_parallel
@@ -17,17 +17,10 @@ from fuzzyseg.followup.segmenting import Given, segmented_visits
 from fuzzyseg.followup.visit import CORRECTED, OWN_MASK, Visit
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.cases import placed_on_scan, read_scan, read_truth
-from fuzzyseg.io.label_files import read_labels
 from fuzzyseg.io.pseudonyms import is_pseudonym
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.scan import Scan
-from fuzzyseg.pipeline.source import are_different_patients
-
-_OTHER_HEADER = (
-    "By its header it is of another patient than the first visit, though the head is the same."
-)
-_GUESSED = "The order of the visits is only a guess; give their dates in a table of cases."
 
 
 class Listed(NamedTuple):
@@ -36,7 +29,7 @@ class Listed(NamedTuple):
     scan: Case | Scan
     day: float | None = None
     mask: LabelMap | None = None  # the user's own, in place of any in its folder
-    correction: Path | None = None  # from a batch's review
+    correction: Reviewed | None = None  # from a batch's review
     is_guessed: bool = False  # its place in the order
 
 
@@ -122,14 +115,7 @@ def read_visits(
     patient: str, listed: Sequence[Listed], options: Options, folder: FollowUpFolder | None = None
 ) -> list[Visit]:
     given = in_parallel(lambda each: _given(patient, each, options, folder), listed)
-    visits = segmented_visits(given, options.recipe)
-    sources = [visit.scan.sources.get(visit.scan.primary) for visit in visits]
-    for at, (visit, source) in enumerate(zip(visits, sources, strict=True)):
-        flags = [_OTHER_HEADER] * are_different_patients([sources[0], source])
-        visits[at] = replace(
-            visit, flags=(*visit.flags, *flags, *[_GUESSED] * (at and listed[at].is_guessed))
-        )
-    return visits
+    return segmented_visits(given, options.recipe)
 
 
 def _given(patient: str, listed: Listed, options: Options, folder: FollowUpFolder | None) -> Given:
@@ -140,12 +126,12 @@ def _given(patient: str, listed: Listed, options: Options, folder: FollowUpFolde
             raise InputError(case.date_fault)
         scan = read_scan(case, register=options.register, reference=options.reference)
     labels = folder.edited_labels(patient, scan) if folder else None
-    labels = labels or (read_labels(listed.correction) if listed.correction else None)
+    labels = labels or (listed.correction.read() if listed.correction else None)
     source = CORRECTED if labels else OWN_MASK
     labels = labels or listed.mask
     if labels is None and case and options.own_masks:
         labels = read_truth(case, scan, options.convention)
     if labels is None:
-        return Given(scan, day=listed.day)
+        return Given(scan, day=listed.day, is_guessed=listed.is_guessed)
     labels = placed_on_scan(labels, scan)
-    return Given(scan, labels.following(labels.convention()), source, listed.day)
+    return Given(scan, labels.following(labels.convention()), source, listed.day, listed.is_guessed)

@@ -26,9 +26,14 @@ from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.pipeline.result import Result
 from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.pipeline.scan import Scan
+from fuzzyseg.pipeline.source import are_different_patients
 
 Item = TypeVar("Item")
 _WORTH_A_FLAG = 1000  # voxels of 1 mm
+_OTHER_HEADER = (
+    "By its header it is of another patient than the first visit, though the head is the same."
+)
+_GUESSED = "The order of the visits is only a guess; give their dates in a table of cases."
 
 
 class Given(NamedTuple):
@@ -38,6 +43,7 @@ class Given(NamedTuple):
     labels: LabelMap | None = None
     source: str = ""  # of those labels
     day: float | None = None
+    is_guessed: bool = False  # its place in the order
 
 
 def segmented_visits(given: Sequence[Given], recipe: Recipe) -> list[Visit]:
@@ -52,7 +58,7 @@ def segmented_visits(given: Sequence[Given], recipe: Recipe) -> list[Visit]:
     for earlier, own, later in _with_neighbors(outlined):
         report(f"Following {own.given.scan.case_id}", len(visits) / len(given))
         with quietly():
-            visits.append(_finished(earlier, own, later, note))
+            visits.append(_finished(earlier, own, later, note, given[0].scan))
     return visits
 
 
@@ -151,7 +157,9 @@ def _outline(earlier: _Work | None, own: _Work, later: _Work | None) -> _Work:
     return own
 
 
-def _finished(earlier: _Work | None, own: _Work, later: _Work | None, note: str) -> Visit:
+def _finished(
+    earlier: _Work | None, own: _Work, later: _Work | None, note: str, first: Scan
+) -> Visit:
     given, flags, notes = own.given, list[str](), [note] * bool(note)
     if given.labels:
         labels, flags, notes = given.labels, [*given.scan.flags], []
@@ -165,6 +173,9 @@ def _finished(earlier: _Work | None, own: _Work, later: _Work | None, note: str)
         flags.append(
             "It is only roughly aligned with the visit before, so check the map of change."
         )
+    sources = [each.sources.get(each.primary) for each in (first, given.scan)]
+    flags += [_OTHER_HEADER] * are_different_patients(sources)
+    flags += [_GUESSED] * bool(earlier and given.is_guessed)
     source, atlas = given.source or own.recipe.method, atlas_of(given.scan)
     return Visit(
         given.scan,

@@ -12,6 +12,7 @@ from fuzzyseg.core.imaging import bounding_box, paste
 from fuzzyseg.core.network.signature import shows_only_core
 from fuzzyseg.core.registration.placed import Placed, moved, shift
 from fuzzyseg.core.registration.rigid import resampled
+from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.followup.alignment import Alignment
 from fuzzyseg.pipeline.labels import LabelMap
@@ -41,6 +42,14 @@ class Visit:
     @cached_property
     def convention(self) -> Convention:
         return told_by(self.labels.convention(), self.scan)
+
+    @cached_property
+    def regions(self) -> tuple[str, ...]:
+        """Those that are known. With no T1ce, an inner one that is empty has not been drawn."""
+        if {"t1ce", UNKNOWN_SEQUENCE} & set(self.scan.sequences) or not self.convention.regions:
+            return self.convention.regions
+        widest, *inner = self.convention.regions
+        return widest, *(r for r in inner if self.convention.mask(self.labels.labels, r).any())
 
     @cached_property
     def to_first(self) -> Array:

@@ -3,6 +3,7 @@
 import tempfile
 import zipfile
 import zlib
+from io import BytesIO
 from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
@@ -10,6 +11,7 @@ from fuzzyseg.core.progress import checkpoint
 from fuzzyseg.io import formats
 
 MOST_BYTES, MOST_FILES = 10_000_000_000, 100_000
+_HEADER_BYTES = 100_000
 _MOST_SAMPLED = 200
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError)
 # Only the user can read these, and they are deleted when the program ends.
@@ -21,18 +23,24 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and path.is_file()
 
 
-def holds_scans(path: Path) -> bool:
-    """Judged by its first few files. One that cannot be read may."""
+def first_scan(path: Path) -> bytes | None:
+    """The start of a scan among its first few files; None if they have none.
+
+    It is empty if the archive cannot be read, and so may hold scans.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             members = [each for each in archive.infolist() if not each.is_dir()][:_MOST_SAMPLED]
             for member in members:
                 with archive.open(member) as file:
-                    if formats.is_volume(Path(member.filename)) or formats.starts_as_dicom(file):
-                        return True
+                    start = file.read(_HEADER_BYTES)
+                if formats.is_volume(Path(member.filename)) or formats.starts_as_dicom(
+                    BytesIO(start)
+                ):
+                    return start
     except _DAMAGE:
-        return True
-    return False
+        return b""
+    return None
 
 
 def root_of(path: Path) -> Path | None:

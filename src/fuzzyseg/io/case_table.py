@@ -9,12 +9,14 @@ from datetime import datetime
 from pathlib import Path
 
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.core.words import html_table
 from fuzzyseg.io import archives, challenges, formats, names, pseudonyms
 from fuzzyseg.io.addresses import Finder, address_of
 from fuzzyseg.io.candidates import STATED, Candidate, Case
+from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.json_files import check_folder_writable
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.io.tables import BLANK, plain, read_table, write_csv
@@ -84,7 +86,8 @@ class CaseTable(list[Case]):
         check_table_path(path := Path(path), force)
         if archives.root_of(self.root):
             raise InputError("A table cannot refer to the files inside a zip; unpack it first.")
-        rows = [row | {"table_version": VERSION} for row in self.rows(path.absolute().parent)]
+        judged = in_parallel(with_contrast_judged, self)  # a table's T1 counts as stated
+        rows = [_row(case, path.absolute().parent) | {"table_version": VERSION} for case in judged]
         write_csv(path, rows, COLUMNS, encoding="utf-8-sig")  # so that Excel keeps the letters
 
 

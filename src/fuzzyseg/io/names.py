@@ -8,6 +8,7 @@ from pathlib import Path
 
 from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.io import formats
+from fuzzyseg.io.visits import SPAN
 
 TRUTH = "truth"
 OTHER = "other"  # a name that says the file is neither a scan nor a truth
@@ -50,17 +51,18 @@ _TARGET = _words(  # FLAIR_reg_to_T1ce is no T1ce
 _T1_FLAIR = re.compile(rf"(?<![^\W_])((?:ax|sag|cor)[a-z]*{_GAP}t1){_GAP}flair", re.IGNORECASE)
 _STUDY_CONTRAST = _words(rf"(w{_GAP}(and|&)?{_GAP}wo|wo{_GAP}w|pre{_GAP}post)({_GAP}({_AGENT}))?")
 _WITHOUT = rf"wo|w{_GAP}o|without|no|non|pre|before|sans|avant|ohne|vor|sin|sem|senza|zonder|voor"
+_EVENT = rf"(?!{_GAP}(op|biops|bx|surg|resec|rt|radi|treat|tx|chemo))"  # as in "post biopsy"
 _WITHOUT_CONTRAST = re.compile(
     _words(
-        rf"({_WITHOUT}){_GAP}({_AGENT}|c|con|enhanced)|pre(?!{_GAP}op)|t1pre|nativ?e?|unenhanced|wo"
+        rf"({_WITHOUT}){_GAP}({_AGENT}|c|con|enhanced)|pre{_EVENT}|t1pre|nativ?e?|unenhanced|wo"
     ).pattern
     + rf"|(?<![^\W_])({_AGENT}|c){_MINUS}|(?<=[\s_])-({_AGENT}|c)(?![^\W_])",
     re.IGNORECASE,
 )
 _WITH_CONTRAST = re.compile(
     _words(
-        rf"((post|with|w){_GAP})?({_AGENT})|post(?!{_GAP}op)|post{_GAP}c(on)?|enhanced|"
-        rf"t1w?{_GAP}(?:{_AGENT}|post(?!{_GAP}op)|c)|ct1w?"
+        rf"((post|with|w){_GAP})?({_AGENT})|post{_EVENT}|post{_GAP}c(on)?|enhanced|"
+        rf"t1w?{_GAP}(?:{_AGENT}|post{_EVENT}|c)|ct1w?"
     ).pattern
     + r"|\+ ?c(?![^\W_])|(?<![^\W_])c\+",
     re.IGNORECASE,
@@ -90,7 +92,8 @@ _VISIT_WORDS = (
 )
 _VISIT = _words(_VISIT_WORDS)
 _VISIT_FOLDER = re.compile(  # too vague in a file's name, but plain as a patient's subfolder
-    r"pre|post|before|after|initial|recurrence|(scan|exam|study|mri?|t)[\W_]?\d\d?|(199|20[0-3])\d",
+    r"pre|post|before|after|initial|recurrence|(scan|exam|study|mri?|t)[\W_]?\d\d?|(199|20[0-3])\d|"
+    rf"years?[\W_]?\d\d?|{SPAN}",
     re.IGNORECASE,
 )
 _ACCELERATION = re.compile(r"(?<=_)p[2-4](?![^\W_])")  # as in Siemens' t1_mprage_sag_p2_iso

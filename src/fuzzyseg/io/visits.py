@@ -9,9 +9,10 @@ from typing import Protocol, TypeVar
 
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d)[-_.]?([01]\d)[-_.]?([0-3]\d)(?!\d)")
 _DAYS = {"d": 1, "w": 7, "m": 30.44, "y": 365.25}
-_INTERVAL = re.compile(
-    r"(?<![a-z])(day|week|month|year)s?[\W_]?(\d+)|(\d+)[\W_]?(d|days?|w|weeks?|mo|months?)(?![a-z])"
-)
+SPAN = r"(?P<count>\d+)[\W_]?(?P<unit>d|days?|w|wks?|weeks?|mo|months?|y|yrs?|years?)"
+# In tp2_day90, the unit belongs to the number after it.
+_INTERVALS = (r"(?<![a-z])(?P<unit>day|week|month|year)s?[\W_]?(?P<count>\d+)", f"{SPAN}(?![a-z])")
+_OTHER_CLOCK = r"(?<![a-z])(cycle|pre|before)"  # their days count backwards, or start again
 # From the earliest to the latest. A visit that has only a number counts as a follow-up.
 _STAGES = (
     r"baseline|bl|pre(op)?|before|initial|screening",
@@ -19,7 +20,7 @@ _STAGES = (
     r"fu|follow(up)?",
     r"recurrence|relapse",
 )
-_FOLLOW_UP = 2
+_FOLLOW_UP, _RECURRENCE = 2, 3
 
 
 class Visit(Protocol):
@@ -54,27 +55,38 @@ def in_order(visits: Sequence[AnyVisit]) -> list[AnyVisit]:
 
 def days_of(visits: Sequence[Visit]) -> list[float] | None:
     """The days from the earliest visit to each, if all of them tell."""
-    if dated := days_between([each.date or _date_in(each.visit) for each in visits]):
+    named = [_date_in(each.visit) for each in visits]
+    stated = [each.date or date for each, date in zip(visits, named, strict=True)]
+    if dated := days_between(stated) or days_between(named):
         return dated
     days = [day for each in visits if (day := _days_in(each.visit.casefold())) is not None]
     return [day - min(days) for day in days] if len(days) == len(visits) and any(days) else None
 
 
 def days_between(dates: Sequence[datetime | None]) -> list[float] | None:
-    """From the earliest to each, if none is missing."""
-    if len(known := list(filter(None, dates))) < len(dates):
+    """From the earliest to each. None if one is missing, or all have an anonymiser's one day."""
+    known = list(filter(None, dates))
+    if len(known) < len(dates) or len({each.date() for each in known}) < 2:
         return None
     return [(date - min(known)).total_seconds() / 86_400 for date in known]
 
 
 def names_tell_order(visits: Sequence[Visit]) -> bool:
-    """Whether they differ only in words such as "pre" and "post", and in one number."""
+    """Whether they differ only in words such as "pre" and "post" and one number, which agree."""
     names = [each.visit.casefold() for each in visits]
     stages = [_stage(name) for name in names]
     others = {re.sub(rf"{'|'.join(_STAGES)}|visit|[\W\d_]", "", name) for name in names} - {""}
     numbers = zip_longest(*(stage[1:] for stage in stages))
     is_plain = len(others) < 2 and sum(len(set(each)) > 1 for each in numbers) < 2
-    return is_plain and all(stages) and len(set(stages)) == len(stages)
+    if not (is_plain and all(stages) and len(set(stages)) == len(stages)):
+        return False
+    counts = [each[1:] for each in sorted(stages) if each[1:]]
+    may_lie_between = {_FOLLOW_UP, _RECURRENCE} <= {each[0] for each in stages}
+    return counts == sorted(counts) and not may_lie_between
+
+
+def is_order_guessed(visits: Sequence[Visit]) -> bool:
+    return not (days_of(visits) or names_tell_order(visits))
 
 
 def _date_in(text: str) -> datetime | None:
@@ -85,8 +97,10 @@ def _date_in(text: str) -> datetime | None:
 
 
 def _days_in(text: str) -> float | None:
-    if found := _INTERVAL.search(text):
-        return int(found[2] or found[3]) * _DAYS[(found[1] or found[4])[0]]
+    for pattern in _INTERVALS:
+        if found := re.search(pattern, text):
+            days = int(found["count"]) * _DAYS[found["unit"][0]]
+            return None if days and re.search(_OTHER_CLOCK, text) else days
     return 0 if "baseline" in text else None
 
 

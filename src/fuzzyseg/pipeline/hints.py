@@ -33,6 +33,7 @@ class Mender:
         canvas: Callable[[], Canvas | None],
     ) -> None:
         self._scan, self._prepared, self._shape = scan, prepared, prepared.shape
+        self._shows_core = len(self._shape) == 3 and "t1ce" in scan.sequences
         self._splitter, self._canvas = cache(splitter), cache(canvas)
 
     def prepare(self, learned: bool) -> None:
@@ -43,7 +44,7 @@ class Mender:
             prompted(canvas, np.zeros(canvas.allowed.shape, np.uint8), [canvas.plain], [blank])
         else:
             self._rules  # noqa: B018
-            if len(self._shape) == 3 and "t1ce" in self._scan.sequences:
+            if self._shows_core:
                 self._splitter()
 
     def apply(
@@ -62,6 +63,8 @@ class Mender:
         if tissue is Tissue.CAVITY:
             target = convention.holding(Tissue.CAVITY, self._scan.convention)
             labels, convention = convention.translate(labels, target), target
+        elif tissue is Tissue.EDEMA and convention.regions == ("WT",) and not self._shows_core:
+            hints = [*hints[:-1], replace(hints[-1], tissue=None)]  # or the core would read as 0
         elif tissue and not convention.can_hold(tissue):
             labels, convention = self.split(labels, convention)
         old = labels.reshape(self._shape)
@@ -89,7 +92,7 @@ class Mender:
 
     def _regions_inside(self, whole: Mask) -> dict[str, Mask]:
         """Without T1ce, an outline has none inside it."""
-        if whole.ndim < 3 or "t1ce" not in self._scan.sequences or not whole.any():
+        if not (self._shows_core and whole.any()):
             return {"WT": whole}
         box, split = self._splitter()
         inner = {name: paste(mask, box, whole.shape) for name, mask in split(whole[box]).items()}

@@ -29,6 +29,7 @@ class Source:
     addresses: tuple[str, ...] = field(default=(), compare=False, repr=False)
     description: str = field(default="", compare=False, repr=False)  # as someone typed it
     study: Study | None = field(default=None, compare=False, repr=False)
+    damaged_beside: int = field(default=0, compare=False, repr=False)  # files in its folders
 
     @property
     def name(self) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -134,10 +135,11 @@ def read_frames(path: Path, whole: bool = False) -> list[Frame]:
         return [Frame(path, index, header) for index in range(count)]
 
 
-def study_in(path: Path) -> Study | None:
+def study_in(path: Path, content: bytes | None = None) -> Study | None:
     """Whose a file is. One that is cut short may still tell."""
     with suppress(InputError), reading(path):
-        return Frame(path, 0, pydicom.dcmread(path, force=True, specific_tags=_LISTED)).study
+        file = path if content is None else BytesIO(content)
+        return Frame(path, 0, pydicom.dcmread(file, force=True, specific_tags=_LISTED)).study
     return None
 
 

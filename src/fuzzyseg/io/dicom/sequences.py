@@ -23,11 +23,11 @@ _BALANCED_REPETITION, _BALANCED_FLIP = 15, 40  # ms and degrees; such a gradient
 _ONE_PLANE = 0.7  # of a series' frames
 _OTHER_KINDS = {
     "a localiser": r"loc(ali[sz]er)?|scout|survey|3.?pl(ane)?|calib\w*|aahead\w*",
-    "diffusion": r"dwi|dti|diff\w*|e?adc|tracew?|fa|colfa|b.?1000",
+    "diffusion": r"dwi|dti|diff\w*|e?adc|tracew?|fa(?![ =_]?\d)|colfa|b.?1000",
     "perfusion": r"perf\w*|pwi|dsc|dce|asl|r?cb[vf]|mtt|ttp|dyn\w*|bold|fmri",
     "weighted for susceptibility": r"swi|swan|swip|t2.?star|t2\*|hemo|mip|minip",
     "an angiogram": r"tof|mra|mrv|angio\w*",
-    "a computed map": r"sub(tract\w*)?|map|projection image",
+    "a computed map": r"sub(?!-\d+_)|subtract\w*|map|projection image",
     "a field map": r"b[01]|field.?map\w*|shim\w*",
     "another contrast": r"ciss|fiesta|stir|dir|pd.?w?(?!.*t2)",
 }

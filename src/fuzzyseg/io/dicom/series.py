@@ -36,6 +36,7 @@ class Series:
     number: str  # such as "5", or "5.2" where several share the number
     share: float  # of the echo's frames that lie in this plane; a localiser has several planes
     addresses: tuple[str, ...]
+    damaged_beside: int  # files in its folders, which may have been its slices
 
     @property
     def patient(self) -> tuple[str, str]:
@@ -61,7 +62,9 @@ class Series:
             return Source(first.path, description=about, study=first.study)
         frames = tuple((frame.path, frame.index) for frame in self.frames)
         folder = Path(commonpath({path.parent for path, _ in frames}))
-        return Source(folder, self.number, frames, self.addresses, about, first.study)
+        return Source(
+            folder, self.number, frames, self.addresses, about, first.study, self.damaged_beside
+        )
 
 
 def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
@@ -86,6 +89,7 @@ def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
     heaps = people([(key[0], frames[0].path.parent) for key, frames in ordered.items()])
     numbers = [(heap, key[1]) for heap, key in zip(heaps, ordered, strict=True)]
     totals, seen, found = Counter(numbers), Counter[object](), []
+    damaged = Counter(path.parent for path, why in left_out.items() if "damaged" in why)
     in_study = Counter(key[:2] for key in ordered)
     for own, (key, frames) in zip(numbers, ordered.items(), strict=True):
         seen[own] += 1
@@ -94,7 +98,8 @@ def list_series(files: Iterable[Path]) -> tuple[list[Series], dict[Path, str]]:
         study = _digest(key[0], 12)
         addresses = (f"{key[1]}@{study}", f"{key[1]}.{_digest(key, 6)}@{study}")
         best_first = addresses[:: -1 if in_study[key[:2]] > 1 else 1]
-        found.append(Series(plane, number, len(plane) / len(frames), best_first))
+        beside = sum(damaged[each] for each in {f.path.parent for f in plane}) if damaged else 0
+        found.append(Series(plane, number, len(plane) / len(frames), best_first, beside))
     return found, left_out
 
 
@@ -104,7 +109,12 @@ def open_series(source: Source) -> Volume:
         storage, slices = stacked(frames, source.name)
     grid = Grid.upright(storage, source=source)
     lost = sorted(set(range(storage.shape[2])) - set(slices))
-    flag = f"{{}} lacks {counted(len(lost), 'slice')}, filled in from those on either side."
+    flags = [
+        f"{{}} lacks {counted(len(lost), 'slice')}, filled in from those on either side."
+    ] * bool(lost)
+    if source.damaged_beside > len(lost):
+        files = counted(source.damaged_beside, "damaged file")
+        flags.append(f"{{}} lies beside {files}, so it may lack its first or last slices.")
 
     def read() -> list[Array]:
         stack = np.empty(storage.shape[::-1], np.float32)
@@ -122,7 +132,7 @@ def open_series(source: Source) -> Volume:
             stack = stack.max() - stack
         return [np.ascontiguousarray(grid.to_memory(stack.T))]
 
-    return Volume(grid, 1, read, flags=(flag,) * bool(lost))
+    return Volume(grid, 1, read, flags=tuple(flags))
 
 
 def frames_of(source: Source) -> list[Frame]:

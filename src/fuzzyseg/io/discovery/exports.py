@@ -3,15 +3,18 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
+from io import BytesIO
 from os.path import commonpath
 from pathlib import Path
 
 from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io import archives, formats, pseudonyms
 from fuzzyseg.io.candidates import Candidate, Case
-from fuzzyseg.io.discovery.patients import Placed
+from fuzzyseg.io.discovery.patients import Placed, named_like, with_namesakes
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.pipeline.source import Source, Study
+
+_SAMPLED = 20  # one file in so many is read, to tell which studies a folder has
 
 
 def with_exports(
@@ -19,15 +22,15 @@ def with_exports(
 ) -> list[Placed]:
     """Add the studies among the `others` to the cases that were `found` in volumes and pictures."""
     converted = {place for place, case in found if _names_its_sequences(case)}
-    files, originals = [], dict[Path, Path]()
-    for file in others:
-        if formats.is_dicom(file):
-            is_source = converted and "sourcedata" in file.relative_to(root).parts  # of BIDS
-            if converted.isdisjoint(file.parents) and not is_source:
-                files.append(file)
-            else:
-                left_out[file.parent] = "Its DICOM files lie beside volumes, which are used."
-                originals |= dict.fromkeys(converted.intersection(file.parents), file)
+    every, files, originals = list(filter(formats.is_dicom, others)), [], dict[Path, Path]()
+    replacing = converted - _above_more_studies(found, every)
+    for file in every:
+        is_source = converted and "sourcedata" in file.relative_to(root).parts  # of BIDS
+        if replacing.isdisjoint(file.parents) and not is_source:
+            files.append(file)
+        else:
+            left_out[file.parent] = "Its DICOM files lie beside volumes, which are used."
+            originals |= dict.fromkeys(replacing.intersection(file.parents), file)
     found = _with_headers_of(originals, found)
     if not files:
         return found
@@ -42,7 +45,7 @@ def with_exports(
             left_out[case.primary.path] = f"It is {kind} in a DICOM export."
         else:
             kept.append((place, case))
-    return kept + exported
+    return with_namesakes(kept, [case.study for _, case in exported if case.study], root) + exported
 
 
 def with_archives(
@@ -53,12 +56,21 @@ def with_archives(
     for file in filter(archives.is_archive, others):
         left_out[file] = "It is an archive; unpack it, or give it on its own."
         is_copy = file.with_suffix("").is_dir() or file.stem == file.parent.name
-        if found and not is_copy and places.isdisjoint(file.parents) and archives.holds_scans(file):
+        if not found or is_copy or not places.isdisjoint(file.parents):
+            continue
+        if (start := archives.first_scan(file)) is not None:
             is_alone = file.parent != root and not any(file.parent in p.parents for p in places)
             name, why = file.parent.name if is_alone else file.stem, f"{file.name} is still zipped."
             case = Case(name, (Candidate(Source(file), None, why),), layout="a zip")
-            zipped.append((file.parent, replace(case, fault=f"{why} Unpack it.")))
+            whose = _study_in_zip(file, start) if start else named_like(name)
+            zipped.append((file.parent, replace(case, fault=f"{why} Unpack it.", original=whose)))
     return found + zipped
+
+
+def _study_in_zip(file: Path, start: bytes) -> Study | None:
+    from fuzzyseg.io.dicom.headers import study_in
+
+    return study_in(file, start) if formats.starts_as_dicom(BytesIO(start)) else None
 
 
 def studies(files: Iterable[Path], root: Path) -> tuple[list[Placed], dict[Path, str]]:
@@ -99,6 +111,20 @@ def _heaps_named(cases: list[Placed]) -> list[Placed]:
         else (folder, case)
         for folder, case in cases
     ]
+
+
+def _above_more_studies(found: list[Placed], files: list[Path]) -> set[Path]:
+    """Folders that hold more studies than cases, as where an atlas lies in a cohort."""
+    if not (found and files):
+        return set()
+    from fuzzyseg.io.dicom.headers import study_in
+
+    counts, uids = Counter(place for place, _ in found), defaultdict[Path, set[str]](set)
+    for file in {*files[::_SAMPLED], *{each.parent: each for each in files}.values()}:
+        if (places := counts.keys() & set(file.parents)) and (study := study_in(file)):
+            for place in places:
+                uids[place].add(study.uid)
+    return {place for place, own in uids.items() if len(own) > counts[place]}
 
 
 def _with_headers_of(originals: dict[Path, Path], found: list[Placed]) -> list[Placed]:

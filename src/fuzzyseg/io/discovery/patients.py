@@ -1,12 +1,15 @@
 """Giving each case its name, its patient and its visit. Nothing after this changes them."""
 
-from collections import Counter
+import os
+import re
+from collections import Counter, defaultdict
 from dataclasses import replace
 from pathlib import Path
 
 from fuzzyseg.io import names, pseudonyms
 from fuzzyseg.io.candidates import Case
-from fuzzyseg.io.visits import by_patient
+from fuzzyseg.io.visits import by_patient, days_between
+from fuzzyseg.pipeline.source import Study
 
 Placed = tuple[Path, Case]  # a case with its folder
 
@@ -50,6 +53,37 @@ def with_patient(place: Path, case: Case, root: Path) -> Case:
     )
 
 
+def with_namesakes(found: list[Placed], studies: list[Study], root: Path) -> list[Placed]:
+    """Volumes that are named after a patient of the DICOM `studies` are kept as private."""
+    by_word = defaultdict[str, list[Study]](list)
+    for study in studies:
+        for word in names.words_of(f"{study.patient_name} {study.patient_id}"):
+            by_word[word].append(study)
+
+    def whose(place: Path, case: Case) -> Study | None:
+        text = f"{os.path.relpath(place, root)} {case.case_id}"
+        words = set(names.words_of(text))
+        alike = (each for word in sorted(words) for each in by_word.get(word, ()))
+        if not (named := [each for each in alike if pseudonyms.gives_away(text, each)]):
+            return None
+        for study in named:
+            marks = (names.words_of(study.patient_name)[:2], names.words_of(study.patient_id))
+            if any(each and words.issuperset(each) for each in marks):
+                return replace(study, uid=text, date=None)  # the visit may be another
+        return named_like(text)
+
+    return [
+        (place, case if case.study or not by_word else replace(case, original=whose(place, case)))
+        for place, case in found
+    ]
+
+
+def named_like(text: str) -> Study:
+    """Stands in for headers that cannot be read, taking a name's words for a person's."""
+    words, numbers = re.findall(r"[^\W\d_]+", text), re.findall(r"\d+", text)
+    return Study("".join(numbers), "^".join(words), "", False, text, None)
+
+
 def assigned(cases: list[Case]) -> list[Case]:
     """The cases under names that give no one away, with their visits dated and numbered."""
     cases, taken = [_private(case) for case in cases], Counter[str]()
@@ -60,7 +94,7 @@ def assigned(cases: list[Case]) -> list[Case]:
     numbers = {
         case.case_id: f"visit-{number}"
         for visits in by_patient(cases)
-        if len(visits) > 1 and all(each.date for each in visits)
+        if days_between([each.date for each in visits])
         for number, case in enumerate(visits, 1)
     }
     return [replace(case, visit=case.visit or numbers.get(case.case_id, "")) for case in cases]

@@ -15,7 +15,7 @@ from fuzzyseg.followup.folder import FollowUpFolder
 from fuzzyseg.followup.lesions import Tracked
 from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.discovery import find_cases
-from fuzzyseg.io.visits import by_patient, days_of, in_order
+from fuzzyseg.io.visits import by_patient, days_of, in_order, is_order_guessed
 from fuzzyseg.plugin.correcting.controls import Controls
 from fuzzyseg.plugin.correcting.tools import ToolRows
 from fuzzyseg.plugin.following.callipers import Callipers
@@ -144,7 +144,8 @@ class FollowUpPage(Page):
         def read() -> Opened:
             with quietly():
                 visits = [read_case(case, *reading) for case in cases]
-            keys = (each.layers[0][1]["metadata"][KEY].case for each in visits)
+            keys = [each.layers[0][1]["metadata"][KEY].case for each in visits]
+            self.series.guessed = set(keys if is_order_guessed(cases) else ())
             self.series.days, self.series.order = dict(zip(keys, days, strict=False)), []
             return Opened.together(visits)
 

@@ -36,6 +36,7 @@ class Series(Section):
         self.keys: list[CaseKey] = []  # of the course's visits
         self.days: dict[CaseKey, float] = {}  # as their names or their table give them
         self.order: list[CaseKey] = []  # as last compared, since a case may be opened again
+        self.guessed: set[CaseKey] = set()  # those whose order nothing tells
         self.own_masks = True
         self._marks: list[object] = []  # the state of each visit's labels in the course
         self._measuring = Jobs(self)
@@ -59,12 +60,14 @@ class Series(Section):
         self.order, marks = keys, self._marks_of(keys)
         recipe = self.workspace.recipe(self.workspace.method).replace(this_case_only=None)
 
+        is_guessed = None in days and self.guessed >= set(keys)
+
         def work() -> tuple[list[Visit], list[LayerData | None]]:
             given = []
             for (load, load_labels), day in zip(loaders, days, strict=True):
                 labels, source = load_labels()
-                is_own = labels and source in OWN_SOURCES
-                given.append(Given(load(), labels if is_own else None, source * bool(is_own), day))
+                own = (labels, source) if labels and source in OWN_SOURCES else (None, "")
+                given.append(Given(load(), *own, day, is_guessed))
             visits = segmented_visits(given, recipe)
             layers: list[LayerData | None] = []
             for key, visit, each, is_copied in zip(keys, visits, given, copied, strict=True):

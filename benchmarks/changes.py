@@ -89,6 +89,25 @@ def scanned_again(scan, rng):
     return replace(scan, sequences=images, case_id="again")
 
 
+def grown(scan, truth, factor):
+    """The tumour swells to this many times its volume, and pushes the 25 mm round it aside."""
+    voxels = np.argwhere(truth.labels)
+    center, box = voxels.mean(axis=0), bounding_box(truth.labels, 30)
+    offsets = np.mgrid[box].astype(np.float32).T - center
+    away = distance_to(truth.labels[box] > 0, 30, MM).clip(max=30).T
+    pull = (1 - factor ** (-1 / 3)) * ((30 - away) / 25).clip(max=1)
+    places = (center + offsets * (1 - pull[..., None])).T
+
+    def warped(image, order):
+        image = image.copy()
+        image[box] = ndimage.map_coordinates(image, places, order=order)
+        return image
+
+    brain = scan.sequences["flair"] > 0
+    images = {name: warped(image, 1) * brain for name, image in scan.sequences.items()}
+    return replace(scan, sequences=images), replace(truth, labels=warped(truth.labels, 0) * brain)
+
+
 def with_midline_pushed(scan, ventricles, millimeters):
     """The ventricles' middle moves this far to the left, and what lies 60 mm away stays."""
     places, steps = np.indices(scan.grid.shape, np.float32), np.array(scan.grid.spacing)

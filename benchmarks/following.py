@@ -15,6 +15,7 @@ from fuzzyseg.core.network.signature import PARTS
 from fuzzyseg.pipeline.lesions import atlas_of
 
 NEW_LESION = 2.5  # mL
+GROWTH = 1.5  # of the volume
 
 
 def count(hits):
@@ -49,6 +50,33 @@ def rescans():
         ),
     ]
     publish("follow-up.md", "rescans", table(("Gliomas set aside", "Result"), rows))
+
+
+def growth():
+    def shares(numbered):
+        (scan, truth), rng = read(numbered[1]), np.random.default_rng(numbered[0])
+        later, later_truth = changes.grown(scan, truth, GROWTH)
+        scans = [scan, changes.scanned_again(later, rng)]
+        together = fuzzyseg.follow(scans).visits
+        alone = [fuzzyseg.segment(each).sizes for each in scans]
+        found = []
+        for region in ("WT", "ET"):
+            true = [
+                each.convention().mask(each.labels, region).sum() for each in (truth, later_truth)
+            ]
+            pairs = (true, [e[f"{region}_ml"] for e in together], [e[region] for e in alone])
+            found.append(
+                [late / early if early and true[0] >= 2000 else np.nan for early, late in pairs]
+            )
+        return found
+
+    ratios = np.array(in_parallel(shares, enumerate(cohorts.set_aside("gliomas")[1::2])))
+    rows = [
+        (title, *(f"×{np.nanmedian(own):.2f} (×{np.nanmin(own):.2f})" for own in region.T))
+        for title, region in zip(("Whole tumour", "Enhancing"), ratios.swapaxes(0, 1), strict=True)
+    ]
+    titles = ("Growth: median (least)", "True", "`follow`", "Each alone")
+    publish("follow-up.md", "growth", table(titles, rows))
 
 
 def treated():
@@ -103,6 +131,6 @@ def locations():
 
 
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (rescans, treated, locations)}
+    sections = {each.__name__: each for each in (rescans, growth, treated, locations)}
     for name in sys.argv[1:] or sections:
         sections[name]()

@@ -10,9 +10,11 @@ import pytest
 from dicom_files import write_series
 from files import motion, save, voxels, write_case
 from reviews import decide, edit, table
+from scipy import ndimage
 
 import fuzzyseg
 from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.core.imaging import distance_to
 from fuzzyseg.core.registration.placed import Placed
 from fuzzyseg.core.registration.rigid import resampled
 from fuzzyseg.io.candidates import Case
@@ -83,6 +85,23 @@ def test_a_new_lesion_is_not_hidden_by_the_earlier_mask(pair):
     found = fuzzyseg.follow([scan, later], masks=[truth, None])
     assert (found.visits[1]["response"], found.visits[1]["new_lesions"]) == ("progression", 1)
     assert found.lesions[-1]["location"].startswith("right frontal")
+
+
+def test_slow_growth_is_not_hidden(shared):
+    scan = fuzzyseg.load(shared / "data" / "brats" / "Brats18_2013_2_1")
+    first = fuzzyseg.segment(scan)
+    center, shrink = np.argwhere(first.labels).mean(axis=0), 1.3 ** (-1 / 3)
+    images = {
+        name: ndimage.affine_transform(image, [shrink] * 3, center * (1 - shrink), order=1)
+        for name, image in scan.sequences.items()
+    }
+    near = distance_to(first.labels > 0, 12, (1, 1, 1)) < 10
+    images = {n: np.where(near & (i > 0), images[n], i) for n, i in scan.sequences.items()}
+    later = replace(scan, sequences=images, case_id="later")
+    together = [each["WT_ml"] for each in fuzzyseg.follow([scan, later]).visits]
+    alone = [first.sizes["WT"], fuzzyseg.segment(later).sizes["WT"]]
+    assert alone[1] > 1.15 * alone[0]
+    assert together[1] - together[0] > 0.9 * (alone[1] - alone[0])
 
 
 def test_a_correction_is_made_only_once(pair):

@@ -1,7 +1,7 @@
 """What one visit's networks and corrections tell of another's.
 
-Where two scans look alike, the tumour has not changed, so both get the same answer. Where they
-differ, each keeps its own, so no growth and no new lesion is hidden.
+Where two scans differ by no more than their noise, both get the same answer. Elsewhere each keeps
+its own, so no growth and no new lesion is hidden. A correction carries wherever they look alike.
 """
 
 from dataclasses import dataclass, field
@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from fuzzyseg.core.arrays import Array, Box, Mask
-from fuzzyseg.core.imaging import bounding_box, gaussian
+from fuzzyseg.core.imaging import bounding_box, gaussian, quantiles
 from fuzzyseg.core.network.brain import StandardBrain
 from fuzzyseg.core.network.odds import ABSENT
 from fuzzyseg.core.registration.placed import Placed, shift
@@ -17,6 +17,9 @@ from fuzzyseg.core.registration.rigid import resampled
 
 _NOISE_BLUR, _NEIGHBORHOOD = 1.0, 1.5  # mm
 _ALIKE, _UNLIKE = 0.35, 0.85  # differences of standardised intensities
+_SURROUNDINGS, _SHADING = 4.0, 6.0  # mm
+_UNCHANGED, _CHANGED = 2.0, 3.5  # times the difference where the two scans agree best
+_LEAST_DIFFERENCE = 0.04  # stands in for that between scans with no noise
 _DRAWN = 4.0  # the log odds of a voxel that a person has changed
 _MARGIN = 6  # voxels
 _MM = (1.0,) * 3
@@ -59,14 +62,12 @@ def shared(own: Evidence, earlier: Evidence | None, later: Evidence | None) -> S
     box, lost = bounding_box(own.odds[first] > ABSENT, _MARGIN), 0.0
     others = [each for each in (later, earlier) if each and each.odds and box[0].stop]
     for other in sorted(others, key=lambda each: bool(each.drawn)):  # a person has the last word
-        alike = _likeness(own, other, box)
+        alike, unchanged = _likeness(own, other, box)
         for name in odds.keys() & other.odds.keys():
             theirs = own.fetch(other, other.odds[name], box, float(ABSENT))
             edits = own.fetch(other, other.edits[name], box) if name in other.edits else 0 * theirs
-            if name in other.drawn:
-                odds[name][box] += alike * (theirs + edits - odds[name][box])
-            else:
-                odds[name][box] += alike * ((theirs - odds[name][box]) / 2 + edits)
+            share = unchanged * (1 if name in other.drawn else 0.5)
+            odds[name][box] += share * (theirs - odds[name][box]) + alike * edits
             if other is earlier and name in other.edits:
                 own.edits[name] = np.zeros_like(known)
                 own.edits[name][box] = alike * edits
@@ -77,16 +78,26 @@ def shared(own: Evidence, earlier: Evidence | None, later: Evidence | None) -> S
     return Shared(odds, known, lost)
 
 
-def _likeness(own: Evidence, other: Evidence, box: Box) -> Array:
-    """From 1, where every sequence that both have looks the same, to 0."""
-    worst, seen = (
-        np.zeros(own.brain.mask[box].shape, np.float32),
-        np.zeros_like(own.brain.mask[box]),
-    )
+def _likeness(own: Evidence, other: Evidence, box: Box) -> tuple[Array, Array]:
+    """Two maps from 0 to 1: where every shared sequence looks alike, and where it is unchanged.
+
+    The second is far stricter, since a faint edge can advance and still look alike.
+    """
+    seen = np.zeros_like(own.brain.mask[box])
+    near, around = np.zeros((2, *seen.shape), np.float32)  # the largest mean squared differences
     for name in sorted(own.brain.images.keys() & other.brain.images.keys()):
         theirs = own.fetch(other, other.brain.images[name] * other.brain.shown[name], box)
         both = own.brain.shown[name][box] & (theirs != 0)
         difference = gaussian((own.brain.images[name][box] - theirs) * both, _NOISE_BLUR, _MM)
-        np.maximum(worst, gaussian(difference**2, _NEIGHBORHOOD, _MM), out=worst)
+        np.maximum(near, gaussian(difference**2, _NEIGHBORHOOD, _MM), out=near)
+        difference -= gaussian(difference, _SHADING, _MM)
+        np.maximum(around, gaussian(difference**2, _SURROUNDINGS, _MM), out=around)
         seen |= both
-    return ((_UNLIKE - np.sqrt(worst)) / (_UNLIKE - _ALIKE)).clip(0, 1) * seen
+    around = np.sqrt(around)
+    noise = max(quantiles(around[seen], (0.1,))[0] if seen.any() else 0, _LEAST_DIFFERENCE)
+    alike = _falling(np.sqrt(near), _ALIKE, _UNLIKE) * seen
+    return alike, np.minimum(alike, _falling(around, _UNCHANGED * noise, _CHANGED * noise))
+
+
+def _falling(values: Array, start: float, end: float) -> Array:
+    return ((end - values) / (end - start)).clip(0, 1)

@@ -17,7 +17,7 @@ LESSONS = {
     "anatomy": Lesson(0.2, 1, 2e-3),
     "sequence": Lesson(0.15, 4, 2e-3),
     "finder": Lesson(0.7, 1, 1.5e-3),
-    "outliner": Lesson(1, 1.5, 1.5e-3),
+    "outliner": Lesson(1, 1, 1.5e-3),
     "picture": Lesson(0.85, 4, 1.5e-3),
 }
 FINE_TUNING = 0.3  # of the rate from scratch

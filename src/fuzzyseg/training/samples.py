@@ -21,7 +21,9 @@ from fuzzyseg.training.augment.patches import Cut, Patch, cut_patch, mirrored, s
 from fuzzyseg.training.example import Example, Stack
 
 _WHOLE_BRAIN, _WHOLE_HEAD = (48, 64, 56), (56, 64, 56)
-_SMALL_BOX, _BOXES = (48, 48, 48), ((48, 64, 64), (64, 48, 64), (64, 64, 48))
+_SMALL_BOX = (48, 48, 48)
+# Hints are answered in a small box, but telling core from oedema needs the whole lesion in view.
+_BOXES = ((48, 64, 64), (64, 80, 80), (80, 64, 80), (64, 64, 48), (80, 80, 64))
 _SLICES, _PICTURE_SIDE = (3, 128, 128), 160
 _PLANES = ((0, 1, 2), (1, 0, 2), (2, 0, 1))  # the order of axes for axial, coronal and sagittal
 _WORTH = {"flair": 1.5, "t2": 0.4, "t1ce": 1.2, "t1": 0.4}  # what each teaches about tumours
@@ -110,7 +112,7 @@ def outliner_sample(pool: Pool, rng: Random, trainee: Trainee) -> Sample:
     patch = _brain_patch(host, Cut(stack, center, frame, shape), stack.step, rng)
     if (wanted == "brain" or not host.has_tumor) and rng.random() < 0.6:
         _add_lesion(patch, pool, np.divide(shape, 2) + rng.uniform(-10, 10, 3), rng)
-    if (is_prompted := rng.random() < 0.32) and rng.random() < 0.3:
+    if (is_prompted := rng.random() < 0.36) and rng.random() < 0.25:
         lesions.add_stranger(patch, np.divide(shape, 2) + rng.uniform(-16, 16, 3), rng)
     images, skull = _finished_brain(patch, host, rng)
     blank = skull.new_zeros((2 * len(REGIONS), *skull.shape[1:]))
@@ -203,7 +205,8 @@ SAMPLERS = {
 def _worth(example: Example, tumor_free: float) -> float:
     if example.is_picture:
         return 0
-    return sum(_WORTH[name] for name in example.sequences) * (example.has_tumor or tumor_free)
+    worth = sum(_WORTH[name] for name in example.sequences) * (example.has_tumor or tumor_free)
+    return worth * (2 if example.hardly_enhances else 1)  # such cores are rare, and the hardest
 
 
 def _some_sequences(own: tuple[str, ...], rng: Random) -> list[str]:
@@ -227,9 +230,12 @@ def _brain_patch(host: Example, cut: Cut, step: float, rng: Random) -> Patch:
         and {"TC", "ET"} <= set(patch.masks)
         and (luck := rng.random()) < 0.25
     ):
-        lesions.vary_enhancement(patch, rng, removed=luck < 0.05)
+        lesions.vary_enhancement(patch, rng, removed=luck < 0.07)
     if rng.random() < (0.12 if host.has_tumor else 0.3):
         lesions.add_white_matter_disease(patch, rng)
+    if rng.random() < 0.1:
+        place = np.divide(cut.shape, 2) + rng.normal(0, 18, 3) / step
+        lesions.add_fluid(patch, place, rng)
     return patch
 
 

@@ -66,8 +66,9 @@ class Series(Section):
             given = []
             for (load, load_labels), day in zip(loaders, days, strict=True):
                 labels, source = load_labels()
-                own = (labels, source) if labels and source in OWN_SOURCES else (None, "")
-                given.append(Given(load(), *own, day, is_guessed))
+                if not (labels and source in OWN_SOURCES):
+                    labels, source = None, ""
+                given.append(Given(load(), labels, source, day, is_guessed))
             visits = segmented_visits(given, recipe)
             layers: list[LayerData | None] = []
             for key, visit, each, is_copied in zip(keys, visits, given, copied, strict=True):

@@ -35,7 +35,7 @@ def simulate_prompts(
         labels = _altered(truth, patch, rng) if rng.random() < 0.6 else truth
     else:
         labels = 0 * truth
-    if labels is truth or rng.random() < 0.2:
+    if labels is truth or rng.random() < 0.3:
         truth = _altered(truth, patch, rng)
         patch.masks |= {n: mask for n, mask in zip(regions, truth, strict=True) if n in patch.masks}
 
@@ -65,7 +65,9 @@ def _altered(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
     """As another rater might have it: a wider or tighter edge, or another tissue in one place."""
     image = list(patch.images.values())[rng.integers(len(patch.images))]
     soft = blur(truth[0], 4 / patch.step)
-    if len(truth) > 1 and "TC" in patch.masks and rng.random() < 0.25:
+    if len(truth) > 1 and "TC" in patch.masks and (luck := rng.random()) < 0.6:
+        if luck < 0.2 and "t1ce" in patch.images and "ET" in patch.masks:
+            return _with_another_rim(truth, patch, rng)
         return _with_another_core(truth, soft, patch, rng)
     chosen = int((soft.clamp(max=0.3) * torch.rand_like(soft) + 0.01 * image.abs()).argmax())
     if rng.random() < 0.25:  # anywhere, as a lesion that is no glioma may be
@@ -108,6 +110,18 @@ def _with_another_core(truth: Tensor, soft: Tensor, patch: Patch, rng: Random) -
         return torch.stack([whole, core * enclosed.maximum(enhancing), enhancing])
     depth = soft + 0.06 * waves(soft, 20 / patch.step) - rng.uniform(0.4, 0.9)
     return torch.stack([whole, core.maximum(whole * ramp(20 * depth)), enhancing])
+
+
+def _with_another_rim(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
+    """Raters also differ on how bright a core must be to count as enhancing."""
+    whole, core, enhancing = truth
+    image = blur(patch.images["t1ce"], 0.7 / patch.step)
+    excess = image - (image * enhancing).sum() / (enhancing.sum() + 1)
+    if rng.random() < 0.5:
+        rim = enhancing.maximum(core * ramp(6 * (excess + rng.uniform(0.4, 1.2))))
+    else:
+        rim = enhancing * ramp(6 * (excess - rng.uniform(-0.4, 1.2)))
+    return torch.stack([whole, core, rim])
 
 
 def _marks_on(wrong: Mask, wanted: Mask, known: Array, rng: Random) -> list[Mark]:

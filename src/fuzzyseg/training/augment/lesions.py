@@ -22,6 +22,7 @@ _SMALL = 10.0  # mL; a smaller lesion would count for too little beside a large 
 _WHITE_MATTER_DISEASE = {"flair": (1, 2.8), "t2": (0.6, 1.6), "t1ce": (-1, 0), "t1": (-1, 0)}
 _EDEMA = {"flair": (1.2, 2.8), "t2": (0.6, 1.6), "t1ce": (-0.9, 0), "t1": (-0.9, 0)}
 _RIM = {"flair": (0.8, 2.8), "t2": (0.3, 1.6), "t1ce": (1.4, 3.4), "t1": (-1, 0.2)}
+_FLUID = {"flair": (-2.4, -1.3), "t2": (1.6, 3), "t1ce": (-2.2, -1.3), "t1": (-2.2, -1.3)}
 _NECROSIS = {"flair": (0, 2.5), "t2": (1, 2.4), "t1ce": (-1.5, 0), "t1": (-1.5, -0.3)}
 
 
@@ -80,6 +81,18 @@ def add_stranger(host: Patch, place: Array, rng: Random) -> None:
         level = rng.integers(len(REGIONS))
         masks = {name: torch.full_like(inside, float(n <= level)) for n, name in enumerate(REGIONS)}
         _blend(host, box, images, masks, inside)
+
+
+def add_fluid(host: Patch, place: Array, rng: Random) -> None:
+    """Draw a swollen ventricle, a cavity or a harmless cyst. It may touch the tumour."""
+    radius = rng.uniform(10, 38)  # mm
+    if box := _box_round(host, place, 1.4 * radius / host.step + 2):
+        inside = ramp((radius - _rough_distance(host, box, place, radius, rng)) / (2 * host.step))
+        near_tumor = blur(host.tumor[box], rng.uniform(0.5, 3) / host.step)
+        share = inside * (1 - 3 * near_tumor).clamp(min=0) * (1 - host.tumor[box])
+        for name, image in host.images.items():
+            texture = rng.uniform(0, 0.15) * waves(inside, rng.uniform(4, 25) / host.step)
+            image[box] = image[box].lerp(texture + rng.uniform(*_FLUID[name]), share)
 
 
 def _rough_distance(

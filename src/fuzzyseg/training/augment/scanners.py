@@ -10,13 +10,16 @@ from fuzzyseg.training.augment.patches import Patch
 
 
 def rescan_brain(patch: Patch, rng: Random) -> None:
-    """Change each standardised sequence's contrast, shading, noise and voxel size."""
+    """Change each standardised sequence's contrast, shading, ghosts, noise and voxel size."""
     shared = _voxel_size(rng, patch.step)
     for name, image in patch.images.items():
         gain, bend = np.exp(rng.normal(0, 0.1)), rng.normal(0, 0.07)
         image = gain * image + bend * image.abs() + rng.normal(0, 0.06)
         if rng.random() < 0.3:
             image += rng.uniform(0, 0.2) * waves(image, 60 / patch.step)
+        if rng.random() < 0.06:  # the ghost of a head that moved
+            shift = round(rng.uniform(-12, 12) / patch.step)
+            image = image.lerp(image.roll(shift, int(rng.integers(3))), rng.uniform(0.1, 0.3))
         if rng.random() < 0.35:
             image += rng.uniform(0, 0.35) / patch.step * torch.randn_like(image)
         sizes = _voxel_size(rng, patch.step) if rng.random() < 0.4 else shared

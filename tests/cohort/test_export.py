@@ -8,6 +8,9 @@ from PIL import Image
 from reviews import decide, edit, table, write_person
 
 import fuzzyseg
+from fuzzyseg.core.conventions import BRATS2023
+from fuzzyseg.core.tissues import Tissue
+from fuzzyseg.io.saving import write_labels
 
 
 @pytest.fixture(scope="module")
@@ -51,6 +54,19 @@ def test_masks_of_several_conventions_get_one_by_default(results, tmp_path):
     fuzzyseg.export(results, tmp_path / "b", convention="binary")
     for path in (results / "auto").iterdir():
         np.testing.assert_array_equal(voxels(tmp_path / "b" / path.name), voxels(path) > 0)
+
+
+def test_a_cavity_beside_a_plain_outline_stays_a_cavity(results, tmp_path):
+    path = results / "auto" / "whole.nii.gz"
+    own = fuzzyseg.read_labels(path)
+    own.labels[:10][own.labels[:10] == 0] = 4
+    convention = own.convention().holding(Tissue.CAVITY, BRATS2023)
+    write_labels(path, own.labels, own.grid, convention, by_hand=True)
+    fuzzyseg.export(results, tmp_path / "final")
+    exported = fuzzyseg.read_labels(tmp_path / "final" / "whole.nii.gz")
+    masks = exported.convention().masks(exported.labels)
+    assert list(masks) == ["WT"]
+    np.testing.assert_array_equal(masks["WT"], own.labels == 1)
 
 
 def test_each_missing_mask_has_a_cause_and_flags_are_carried(tmp_path, command):

@@ -1,6 +1,7 @@
 """Who each case is, and that no shareable file says so. All names are made up."""
 
 import shutil
+import zipfile
 from datetime import datetime
 
 import pytest
@@ -66,6 +67,19 @@ def test_zips_and_conversions_among_exports_name_no_one(tmp_path):
     assert "c" in {row["case"] for row in fuzzyseg.batch(cases, results, ["fcm"], pictures=False)}
     text = shareable(results)
     assert [each for each in ("smith", "john", "jane", "4455667") if each in text] == []
+
+
+def test_a_zipped_disc_and_two_conversions_in_one_folder_name_no_one(tmp_path):
+    folder = tmp_path / "cohort" / "Smith_Ann"
+    write_study(folder / "dicom", 0, **ANN)
+    for visit in ("visit1", "visit2"):
+        image = nifti(person(0).sequences["flair"], person(0).grid)
+        save(image, folder / f"Smith_Ann_{visit}_flair.nii.gz")
+    with zipfile.ZipFile(tmp_path / "cohort" / "Li_Wu.zip", "w") as disc:
+        disc.writestr("DICOMDIR", bytes(128) + b"DICM")
+        disc.write(write_study(tmp_path / "loose", 1, **LI)[0], "IM0")
+    cases = fuzzyseg.find_cases(tmp_path / "cohort")
+    assert [(case.case_id[:5], case.patient[:5]) for case in cases] == [("anon-", "anon-")] * 3
 
 
 def test_an_atlas_in_a_cohort_hides_no_patient(tmp_path):

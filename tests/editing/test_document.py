@@ -8,8 +8,9 @@ from scipy import ndimage
 
 import fuzzyseg
 from fuzzyseg import Hint, InputError, Recipe
-from fuzzyseg.core.conventions import BRATS2018
+from fuzzyseg.core.conventions import BRATS2018, Convention
 from fuzzyseg.core.evaluation.overlap import dice
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.editing import operations, recovery
 from fuzzyseg.editing.document import Document, State
 from fuzzyseg.pipeline.labels import LabelMap
@@ -88,6 +89,18 @@ def test_a_clean_up_keeps_what_was_painted(pipeline):
     document.commit("clean", operations.rerun({"cleanup": cleanup}, pipeline, document.snapshot()))
     assert (document.labels[3, 3, 3], document.labels[inside]) == (1, 0)
     assert document.labels.sum() > size
+
+
+@pytest.mark.parametrize("tissue", [Tissue.CAVITY, Tissue.ENHANCING])
+def test_making_room_for_a_tissue_keeps_what_is_no_tumour(small, tissue):
+    labels = (small[1].labels > 0).astype(np.uint8)
+    labels[:2], labels[-2:] = 2, 3
+    own = Convention.of({1: Tissue.TUMOR, 2: Tissue.OTHER, 3: Tissue.OTHER})
+    document = Document(LabelMap(labels, small[0].grid, "mine", (own,)), BRATS2018)
+    after = operations.with_room_for(tissue, document.snapshot())
+    assert after.convention().can_hold(tissue)
+    np.testing.assert_array_equal(after.convention().where(after.labels, Tissue.OTHER), labels > 1)
+    assert after.labels[0, 0, 0] != after.labels[-1, 0, 0]
 
 
 def test_a_label_that_means_nothing_cannot_be_painted(small):

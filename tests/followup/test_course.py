@@ -65,6 +65,12 @@ def test_a_new_focus_in_old_oedema_is_a_new_lesion(course):
     assert (column(made, "new_lesions")[1], column(made, "response")[1]) == (1, "progression")
 
 
+def test_a_focus_in_old_oedema_is_new_once_it_can_be_measured(course):
+    old = [(BETWEEN, 32, 2), (A, 15)]
+    made = course(old, [*old, (B, 3.5)], [*old, (B, 7)])
+    assert column(made, "response") == ["baseline", "stable", "progression"]
+
+
 def test_lesions_keep_their_numbers_through_every_change(course):
     both, far = [(A, 12), (B, 10)], ((40, 130, 80), 8)
     made = course(both, [(A, 15), (B, 7), far], [(A, 15), (BETWEEN, 15), (B, 7)], both, both)

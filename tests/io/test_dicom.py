@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from dataclasses import replace
 from pathlib import Path
 
 import dcm2niix
@@ -505,6 +506,9 @@ def test_a_drawing_is_a_manual_segmentation(tmp_path, scan):
     document.labels[1, 20:30, 20:30] = 1
     written = pydicom.dcmread(document.snapshot().write(tmp_path / "s.dcm", [], force=False))
     assert written.SegmentSequence[0].SegmentAlgorithmType == "MANUAL"
+    recovered = Document(replace(LabelMap.of(blank), labels=document.labels), BINARY, is_safe=False)
+    written = pydicom.dcmread(recovered.snapshot().write(tmp_path / "r.dcm", [], force=False))
+    assert written.SegmentSequence[0].SegmentAlgorithmType == "SEMIAUTOMATIC"
 
 
 def test_labels_of_two_series_are_scored_given_the_study_but_never_of_two_patients(

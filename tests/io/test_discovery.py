@@ -34,6 +34,7 @@ def assert_is_the_phantom(path, small):
         ("{name}.nii", "axial_flair sag_t1 post_gad_t1c cor_t2 seg"),
         ("{name}.nii", "flair_tirm t1_vibe t1c_vibe t2_haste seg"),
         ("alice_{name}.nii", "flair final_t1 registered_t1c t2 seg"),
+        ("p1_{name}_post_biopsy.nii", "flair t1 t1c t2 seg"),
         ("p1_{name}_post_op.nii", "flair t1 t1c t2 seg"),
         ("sub-01_{name}.nii", "FLAIR T1w acq-gad_T1w T2w dseg"),
         ("p1_{name}.nii", "flair t1_C- t1_C+ t2 seg"),
@@ -221,3 +222,8 @@ def test_a_patients_subfolders_are_visits(tmp_path, visits):
     touch(tmp_path, *(f"{each}/{visit}/flair.nii" for each in ("p1", "p2") for visit in visits))
     found = {(case.patient, case.visit) for case in fuzzyseg.find_cases(tmp_path)}
     assert found == {(each, visit) for each in ("p1", "p2") for visit in visits}
+
+
+def test_2d_and_3d_are_no_days(tmp_path):
+    touch(tmp_path, "p1/2D/flair.nii", "p1/3D/flair.nii")
+    assert [case.visit for case in fuzzyseg.find_cases(tmp_path)] == ["", ""]

@@ -1,5 +1,6 @@
 import csv
 import gc
+import threading
 import weakref
 
 import numpy as np
@@ -93,6 +94,25 @@ def test_a_review_from_the_keyboard_reaches_the_tables_and_the_export(app, page,
     app.viewer.layers.clear()
     app.press(page.folder_button, root)
     assert (app.files.case.currentText(), page.note.text()) == ("case2", "moved too much")
+
+
+def test_an_edit_on_its_way_holds_a_verdict_back_and_reaches_no_other_case(app, page):
+    def slow_erasing(_, now):
+        gate.wait(30)
+        return now.edited(0 * now.labels)
+
+    app.key("N")
+    first, gate, editor = app.files.case.currentText(), threading.Event(), page.tools.editor
+    editor.edit("lesion", slow_erasing)
+    app.press(page.steps["accept"], wait=False)
+    assert ("still being made" in app.message, page.review.jobs.busy) == (True, False)
+    editor.cancel()
+    app.press(page.steps["next"], wait=False)
+    editor.edit("lesion", slow_erasing)  # while the next case loads
+    app.until(lambda: app.files.case.currentText() != first)
+    gate.set()
+    app.settle()
+    assert app.layer("auto").data.any()
 
 
 def test_saving_is_no_verdict_and_a_rejection_holds_until_it_is_lifted(app, page):

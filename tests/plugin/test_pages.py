@@ -189,6 +189,23 @@ def test_tuning_is_marked_as_fitted_and_can_be_applied(opened, tmp_path):
     assert "(fitted)" in (tmp_path / "figure.svg").read_text()
 
 
+def test_a_duplicate_of_unsaved_work_is_unsaved(opened):
+    layer = opened.run("fcm")
+    layer.paint((20, 20, 20), 1)
+    opened.viewer.layers.selection.active = layer
+    _duplicate_layer(opened.viewer.layers)
+    opened.settle()
+    assert tag_of(opened.layer("fcm copy")).document.is_unsaved
+
+
+def test_the_oedema_brush_makes_no_core_out_of_flair_alone(app, case_folder):
+    app.open(next(case_folder.glob("*flair*")))
+    layer = app.run()
+    app.page("Correct")
+    app.key("Q", "B")
+    assert (layer.mode, tag_of(layer).document.convention.regions) == ("paint", ("WT",))
+
+
 def test_cancel_stops_every_job(opened):
     tune = opened.page("Tune")
     tune.budget.fields["generations"].value = 100_000

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from dicom_files import write_series
 from files import tumor_slice, voxels, write_case, write_picture
 
 import fuzzyseg
@@ -86,3 +87,14 @@ def test_a_picture_beside_a_volume(app, small, case_folder, tmp_path):
     assert showing(app) == ["slice"]
     assert app.viewer.scene.camera.center[1:] == pytest.approx(np.divide(grey.shape, 2), abs=1)
     assert app.run().data[mask].mean() > 0.8
+
+
+def test_another_patients_segmentation_joins_no_case(app, small, tmp_path):
+    scan = small[0]
+    for number, name in enumerate(("Smith^Ann", "Jones^Bo")):
+        tags = {"PatientName": name, "PatientID": f"555012{number}", "study": number}
+        write_series(tmp_path / f"{number}", scan.sequences["flair"], scan.grid, 1, **tags)
+    fuzzyseg.save(fuzzyseg.segment(tmp_path / "0", "fcm"), tmp_path / "tumour.dcm")
+    app.open(tmp_path / "1")
+    app.open(tmp_path / "tumour.dcm")
+    assert ("of another patient" in app.message, app.names) == (True, ["FLAIR"])

@@ -71,9 +71,22 @@ class Convention:
         """This convention if it can hold the tissue, and else one that can hold more."""
         if self.can_hold(tissue):
             return self
-        if tissue is Tissue.CAVITY and not self.has_tissues:
+        if tissue is Tissue.CAVITY and (self._asides or not self.has_tissues):
             return convention_of(self.tissues | {max(*self.tissues, 3) + 1: tissue})
-        return BRATS2024 if Tissue.CAVITY in (tissue, *self.tissues.values()) else usual
+        wider = BRATS2024 if Tissue.CAVITY in (tissue, *self.tissues.values()) else usual
+        if not self._asides:
+            return wider
+        asides = enumerate((self.tissues[each] for each in self._asides), max(wider.tissues) + 1)
+        return convention_of(wider.tissues | dict(asides))
+
+    def keeps_plain(self, tissue: Tissue | None, shows_core: bool) -> bool:
+        """Whether the tissue is drawn as plain tumour, since a core unseen would read as none."""
+        return tissue is Tissue.EDEMA and self.regions == ("WT",) and not shows_core
+
+    @property
+    def _asides(self) -> list[int]:
+        """The labels of what is neither tumour nor cavity."""
+        return [value for value, each in self.meanings if each in (Tissue.OTHER, Tissue.IGNORE)]
 
     def translate(self, labels: Array, target: "Convention") -> Array:
         """The same tissues in another convention. Plain tumour becomes its outermost tissue."""
@@ -81,6 +94,11 @@ class Convention:
             return labels
         translated = target.encode(self.masks(labels))
         translated[self.where(labels, Tissue.CAVITY)] = target.value(Tissue.CAVITY)
+        for own, theirs in zip(self._asides, target._asides[-len(self._asides) :], strict=False):
+            if self.tissues[own] is target.tissues[theirs]:
+                translated = np.where(
+                    labels == own, np.min_scalar_type(theirs).type(theirs), translated
+                )
         return translated
 
     def value(self, tissue: Tissue) -> int:

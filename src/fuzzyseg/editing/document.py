@@ -81,7 +81,8 @@ class Snapshot:
         with suppress(ConventionInDoubt):  # the file then records none
             convention = self.convention()
         is_result = state.is_exact and state.method and not state.clicks
-        began_blank = state.clicks.from_nothing if state.clicks else not state.method
+        is_new_layer = not (state.method or self.origin.candidates)
+        began_blank = state.clicks.from_nothing if state.clicks else is_new_layer
         is_drawn = began_blank and not (state.hints or self.origin.path)
         grid, by_hand = self.origin.grid, by_hand or not is_result
         return write_labels(

@@ -65,11 +65,7 @@ class Course:
     def lesions(self) -> list[list[Tracked]]:
         if not self.regions:
             return [[] for _ in self.visits]
-        cores = [
-            np.vstack([np.zeros((0, 3)), *(f.voxels for e in own for f in e.foci)])
-            for own in self.measured
-        ]
-        return tracked(self.visits, self.measured, cores)
+        return tracked(self.visits, self.measured)
 
     @property
     def notes(self) -> list[str]:

@@ -43,21 +43,30 @@ class Tracked:
         return bool(self.lesion and any(each.longest >= MEASURABLE for each in self.lesion.foci))
 
 
-def tracked(
-    visits: Sequence[Visit], measured: Sequence[Lesions], cores: Sequence[Array]
-) -> list[list[Tracked]]:
-    """For each visit, its lesions and then those that have gone. `cores` are (n, 3) voxels."""
-    numbers, found = itertools.count(1), list[list[Tracked]]()
+def tracked(visits: Sequence[Visit], measured: Sequence[Lesions]) -> list[list[Tracked]]:
+    """For each visit, its lesions and then those that have gone."""
+    numbers, found, cores = itertools.count(1), list[list[Tracked]](), np.zeros((0, 3))
     for at, (visit, lesions) in enumerate(zip(visits, measured, strict=True)):
         own = [each for each in lesions if each.volume >= LEAST_LESION]
-        if at:
-            earlier = [each for each in found[-1] if each.lesion]
-            found.append(
-                list(_matched(visits[at - 1], earlier, cores[at - 1], visit, own, numbers))
-            )
-        else:
+        if not at:
             found.append([Tracked(next(numbers), "baseline", e, _center(visit, e)) for e in own])
+        else:
+            earlier = [each for each in found[-1] if each.lesion]
+            found.append(list(_matched(visits[at - 1], earlier, cores, visit, own, numbers)))
+        cores = _known_cores(visit, found[-1], cores)
     return found
+
+
+def _known_cores(visit: Visit, lesions: list[Tracked], earlier: Array) -> Array:
+    """Positions in its foci, less any that is new in an old lesion but too small to count."""
+    foci = [(focus, each.before) for each in lesions if each.lesion for focus in each.lesion.foci]
+    places = [_points(visit, focus.voxels) for focus, _ in foci]
+    known = (
+        own
+        for (focus, before), own, gap in zip(foci, places, _gaps(earlier, places), strict=True)
+        if focus.is_measurable or gap <= _NEW_FOCUS or not before
+    )
+    return np.vstack([np.zeros((0, 3)), *known])
 
 
 def judged_region(lesions: Sequence[Lesion]) -> str:
@@ -99,7 +108,7 @@ def _matched(
         taken[number := number or next(numbers)] += 1
         state: State = _change(own, lesion)
         state = "split" if _are_several(heirs) or heirs[0] is not lesion else state
-        foci = _new_foci(lesion, visit, _points(before, cores)) if "ET" in lesion.volumes else 0
+        foci = _new_foci(lesion, visit, cores) if "ET" in lesion.volumes else 0
         yield Tracked(number, "merged" if _are_several(own) else state, lesion, position, own, foci)
     for old, lesion, row in zip(earlier, olds, links, strict=True):
         if not row.any():

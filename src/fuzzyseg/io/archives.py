@@ -31,7 +31,8 @@ def first_scan(path: Path) -> bytes | None:
     try:
         with zipfile.ZipFile(path) as archive:
             members = [each for each in archive.infolist() if not each.is_dir()][:_MOST_SAMPLED]
-            for member in members:
+            # A CD's index names no patient of its own.
+            for member in sorted(members, key=lambda each: "DICOMDIR" in each.filename.upper()):
                 with archive.open(member) as file:
                     start = file.read(_HEADER_BYTES)
                 if formats.is_volume(Path(member.filename)) or formats.starts_as_dicom(
@@ -66,7 +67,8 @@ def unpacked(path: Path) -> Path:
             _copies.append(tempfile.TemporaryDirectory(prefix="fuzzyseg-"))
             _archives[folder := Path(_copies[-1].name, path.stem)] = path
             folder.mkdir()
-            for member in members:
+            # A CD's index names no patient of its own.
+            for member in sorted(members, key=lambda each: "DICOMDIR" in each.filename.upper()):
                 checkpoint()
                 archive.extract(member, folder)  # which keeps every name inside the folder
     except _DAMAGE:

@@ -25,12 +25,13 @@ _AGENT = (
     r"ce|gd|gad|gad[ao][a-z]*|contrast[eo]?|km|mdc|inj(ect[a-zé]*)?|(?<!\d\d)(?<!\d\d[\W_])cm|"
     r"dotarem|magnevist|omniscan|(pro|multi)hance|clariscan|optimark|elucirem|vueway"
 )
+_EVENT = rf"(?!{_GAP}(?:op|biops|bx|surg|resec|rt|radi[oa]t|treat|tx|chemo))"  # as in "post biopsy"
 _MINUS = r"-(?![^\s_])"  # at a word's end, as in "T1 C-"
 _CONTENTS = {
     "brain_mask": rf"(brain|head|bet|skull){_GAP}mask|mask{_GAP}brain",
     "map": rf"probseg|adc|dwi|dti|dsc|swi|bold|asl|pdw?|t2{_GAP}(star\w*|gre|ffe)|t[12]{_GAP}map",
     "flair": rf"(t2w?{_GAP})?flair({_GAP}t2w?)?|fla|t2f|dark{_GAP}fluid",
-    "t1ce": rf"t1w?{_GAP}(?:{_AGENT}|post(?!{_GAP}op)|\+?c)(?!{_MINUS})|(ce{_GAP}|c)t1w?",
+    "t1ce": rf"t1w?{_GAP}(?:{_AGENT}|post{_EVENT}|\+?c)(?!{_MINUS})|(ce{_GAP}|c)t1w?",
     "t1": "t1[nw]?|t1pre",
     "t2": "t2w?",
     # Ground truth, in order of how surely the word says so.
@@ -51,7 +52,6 @@ _TARGET = _words(  # FLAIR_reg_to_T1ce is no T1ce
 _T1_FLAIR = re.compile(rf"(?<![^\W_])((?:ax|sag|cor)[a-z]*{_GAP}t1){_GAP}flair", re.IGNORECASE)
 _STUDY_CONTRAST = _words(rf"(w{_GAP}(and|&)?{_GAP}wo|wo{_GAP}w|pre{_GAP}post)({_GAP}({_AGENT}))?")
 _WITHOUT = rf"wo|w{_GAP}o|without|no|non|pre|before|sans|avant|ohne|vor|sin|sem|senza|zonder|voor"
-_EVENT = rf"(?!{_GAP}(op|biops|bx|surg|resec|rt|radi|treat|tx|chemo))"  # as in "post biopsy"
 _WITHOUT_CONTRAST = re.compile(
     _words(
         rf"({_WITHOUT}){_GAP}({_AGENT}|c|con|enhanced)|pre{_EVENT}|t1pre|nativ?e?|unenhanced|wo"
@@ -93,7 +93,7 @@ _VISIT_WORDS = (
 _VISIT = _words(_VISIT_WORDS)
 _VISIT_FOLDER = re.compile(  # too vague in a file's name, but plain as a patient's subfolder
     r"pre|post|before|after|initial|recurrence|(scan|exam|study|mri?|t)[\W_]?\d\d?|(199|20[0-3])\d|"
-    rf"years?[\W_]?\d\d?|{SPAN}",
+    rf"years?[\W_]?\d\d?|(?![234]d$){SPAN}",
     re.IGNORECASE,
 )
 _ACCELERATION = re.compile(r"(?<=_)p[2-4](?![^\W_])")  # as in Siemens' t1_mprage_sag_p2_iso

@@ -63,8 +63,8 @@ class Mender:
         if tissue is Tissue.CAVITY:
             target = convention.holding(Tissue.CAVITY, self._scan.convention)
             labels, convention = convention.translate(labels, target), target
-        elif tissue is Tissue.EDEMA and convention.regions == ("WT",) and not self._shows_core:
-            hints = [*hints[:-1], replace(hints[-1], tissue=None)]  # or the core would read as 0
+        elif convention.keeps_plain(tissue, self._shows_core):
+            hints = [*hints[:-1], replace(hints[-1], tissue=None)]
         elif tissue and not convention.can_hold(tissue):
             labels, convention = self.split(labels, convention)
         old = labels.reshape(self._shape)

@@ -111,5 +111,6 @@ def _translated(final: Final, convention: Convention) -> bytes | None:
         recorded = convention
     elif own.regions == ("WT",):
         outermost = next(filter(None, map(convention.value, REGIONS["WT"].tissues)))
-        recorded = convention_of({outermost: Tissue.TUMOR})
+        rest = {v: each for v, each in convention.meanings if each is Tissue.CAVITY}
+        recorded = convention_of({outermost: Tissue.TUMOR} | rest)
     return encoded_labels(voxels, labels.grid, Mark(recorded.code), recorded, path.suffix)

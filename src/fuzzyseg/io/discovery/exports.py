@@ -31,7 +31,7 @@ def with_exports(
         else:
             left_out[file.parent] = "Its DICOM files lie beside volumes, which are used."
             originals |= dict.fromkeys(replacing.intersection(file.parents), file)
-    found = _with_headers_of(originals, found)
+    found = _with_headers_of(originals, found, root)
     if not files:
         return found
     exported, unused = studies(files, root)
@@ -62,15 +62,19 @@ def with_archives(
             is_alone = file.parent != root and not any(file.parent in p.parents for p in places)
             name, why = file.parent.name if is_alone else file.stem, f"{file.name} is still zipped."
             case = Case(name, (Candidate(Source(file), None, why),), layout="a zip")
-            whose = _study_in_zip(file, start) if start else named_like(name)
+            whose = _study_in_zip(file, start, name)
             zipped.append((file.parent, replace(case, fault=f"{why} Unpack it.", original=whose)))
     return found + zipped
 
 
-def _study_in_zip(file: Path, start: bytes) -> Study | None:
+def _study_in_zip(file: Path, start: bytes, name: str) -> Study | None:
+    """Its `name` is taken for a person's, unless a header can tell or it holds plain volumes."""
     from fuzzyseg.io.dicom.headers import study_in
 
-    return study_in(file, start) if formats.starts_as_dicom(BytesIO(start)) else None
+    if start and not formats.starts_as_dicom(BytesIO(start)):
+        return None
+    study = study_in(file, start) if start else None
+    return study if study and (study.patient_name or study.patient_id) else named_like(name)
 
 
 def studies(files: Iterable[Path], root: Path) -> tuple[list[Placed], dict[Path, str]]:
@@ -127,19 +131,22 @@ def _above_more_studies(found: list[Placed], files: list[Path]) -> set[Path]:
     return {place for place, own in uids.items() if len(own) > counts[place]}
 
 
-def _with_headers_of(originals: dict[Path, Path], found: list[Placed]) -> list[Placed]:
+def _with_headers_of(originals: dict[Path, Path], found: list[Placed], root: Path) -> list[Placed]:
     """The DICOM files that a folder's only case was converted from say whose it is."""
     if not originals:
         return found
     from fuzzyseg.io.dicom.headers import study_in
 
     counts = Counter(place for place, _ in found)
-    return [
-        (place, replace(case, original=study_in(originals[place])))
-        if place in originals and counts[place] == 1
-        else (place, case)
+    read = {place: study for place, file in originals.items() if (study := study_in(file))}
+    found = [
+        (
+            place,
+            replace(case, original=read[place]) if place in read and counts[place] == 1 else case,
+        )
         for place, case in found
     ]
+    return with_namesakes(found, list(read.values()), root)
 
 
 def _names_its_sequences(case: Case) -> bool:

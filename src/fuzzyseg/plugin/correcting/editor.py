@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import Signal
 
+from fuzzyseg.core.conventions import BINARY
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import dilate, joined
 from fuzzyseg.core.progress import quietly
@@ -116,7 +117,7 @@ class Editor(EditQueue):
             self.edit("hint", partial(operations.hinted, hint), may_begin=True, hint=hint)
         elif self.tool is Tool.BALL:
             image = self.workspace.required().shown_image()
-            paint = partial(operations.with_ball, self.ball, image, points, self.tissue)
+            paint = partial(operations.with_ball, self.ball, image, points, self._painted())
             self.edit(BRUSH, lambda _, now: paint(now), may_begin=True)
         elif self.tool is Tool.CLUSTER:
             self.edit("clusters", partial(operations.with_cluster_toggled, points[0]))
@@ -188,8 +189,16 @@ class Editor(EditQueue):
             layer.selected_label = operations.label_for(document.convention, self.tissue)
         layer.mode = NAPARI_MODES.get(self.tool, "pan_zoom") if self.tool else "pan_zoom"
 
+    def _painted(self) -> Tissue | None:
+        """The tissue that a brush paints."""
+        document, images = document_of(self.layer), self.workspace.required().images
+        convention = (document and document.convention) or BINARY
+        return (
+            Tissue.TUMOR if convention.keeps_plain(self.tissue, "t1ce" in images) else self.tissue
+        )
+
     def _allow_tissue(self, layer: Any, document: Document) -> None:
-        tissue, convention = self.tissue or Tissue.TUMOR, document.convention
+        tissue, convention = self._painted() or Tissue.TUMOR, document.convention
         if tissue is not Tissue.TUMOR and not (convention and convention.can_hold(tissue)):
             document.commit("tissues", operations.with_room_for(tissue, document.snapshot()))
             self.workspace.documents.show(layer)

@@ -11,7 +11,7 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import quietly
 from fuzzyseg.core.tumor.hints import Hint
 from fuzzyseg.editing import operations
-from fuzzyseg.editing.document import BETWEEN, Snapshot
+from fuzzyseg.editing.document import BETWEEN, Document, Snapshot
 from fuzzyseg.editing.session import Operation
 from fuzzyseg.pipeline.recipe import Recipe
 from fuzzyseg.plugin.state import display
@@ -26,6 +26,7 @@ _DRAWN = "drawn"
 
 class _Waiting(NamedTuple):
     layer: Any  # None until a blank one has been made
+    document: Document | None  # a review fills the same layer with the next case's
     kind: str
     operation: Operation
     hint: Hint | None
@@ -40,6 +41,10 @@ class EditQueue(Section):
         super().__init__(workspace)
         self._queue: deque[_Waiting] = deque()
         self.jobs.failed.connect(self._drop_waiting)
+
+    @property
+    def is_editing(self) -> bool:
+        return bool(self._queue)
 
     @property
     def waiting_hints(self) -> list[Hint]:
@@ -62,7 +67,7 @@ class EditQueue(Section):
         if self.layer is None and not may_begin:
             raise InputError("There is no result yet; press Run on the Segment page.")
         self.workspace.required()
-        self._queue.append(_Waiting(self.layer, kind, operation, hint))
+        self._queue.append(_Waiting(self.layer, document_of(self.layer), kind, operation, hint))
         if not self.jobs.busy:
             self._next()
         self.queue_changed.emit()
@@ -111,27 +116,28 @@ class EditQueue(Section):
 
         def done(layer_data: LayerData) -> None:
             layer = display.show(self.workspace, layer_data)
-            self._queue = deque(each._replace(layer=each.layer or layer) for each in self._queue)
+            blank = {"layer": layer, "document": document_of(layer)}
+            self._queue = deque(e if e.layer else e._replace(**blank) for e in self._queue)
             self._next()
 
         self.jobs.start(work, done)
 
-    def _drop_waiting(self, _error: object) -> None:
+    def _drop_waiting(self, _error: object = None) -> None:
         self._queue.clear()
         self.queue_changed.emit()
 
     def _next(self) -> None:
         if not self._queue:
             return
-        layer, kind, operation, _ = self._queue[0]
+        layer, document, kind, operation, _ = self._queue[0]
         if layer is None:
             self.start_blank()
             return
         case = next(
             (each for each in self.workspace.cases() if each.owns(layer)), self.workspace.current()
         )
-        if not (case and layer in case.labels) or (document := document_of(layer)) is None:
-            self._queue.clear()
+        if not (case and layer in case.labels and document) or document_of(layer) is not document:
+            self._drop_waiting()
             return
         try:
             case.check_unmoved(layer)

@@ -10,14 +10,13 @@ from fuzzyseg.core.errors import InputError
 from fuzzyseg.editing.recovery import abandoned
 from fuzzyseg.io import formats, names
 from fuzzyseg.io.candidates import STATED, Case, CaseInDoubt
-from fuzzyseg.io.cases import IsLabels, judge_truths, read_scan
+from fuzzyseg.io.cases import IsLabels, judge_truths, placed_on_scan, read_scan
 from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.io.discovery.layouts import is_label_folder
 from fuzzyseg.io.images import mark_of, open_image
 from fuzzyseg.io.label_files import is_unedited_result, read_labels
-from fuzzyseg.pipeline.align import onto_scan
 from fuzzyseg.pipeline.scan import Scan
-from fuzzyseg.pipeline.source import Source
+from fuzzyseg.pipeline.source import Source, are_different_patients
 from fuzzyseg.plugin.opening.remembered import as_remembered
 from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.layers import TRUTH_NAME, LayerData, case_of, document_layer, scan_layers
@@ -140,9 +139,12 @@ def _is_segmentation(path: Path) -> bool:
 def _labels(path: Path, name: str, role: Role, hosts: Sequence[OpenCase]) -> Opened:
     """They join the case that their name gives, or else the only one whose grid they fit."""
     labels, fitting = read_labels(path, as_truth=role is Role.TRUTH), []
+    scans = [[labels.grid.source, *h.origin.sources.values()] if h.origin else [] for h in hosts]
+    if hosts and all(map(are_different_patients, scans)):
+        raise InputError(f"By its header, {path.name} is of another patient than any that is open.")
     for host in hosts:
         with suppress(InputError):
-            placed = onto_scan(labels, host.origin or Scan({}, host.grid, host.case.name))
+            placed = placed_on_scan(labels, host.origin or Scan({}, host.grid, host.case.name))
             fitting.append((host.owns_file(path), host.case, placed))
     owners = [each for each in fitting if each[0]] or fitting
     if len(owners) == 1 and owners[0][0] is not False:

@@ -154,6 +154,7 @@ class CohortPage(Page):
     def decide(self, status: Any) -> None:
         if self.review.jobs.busy:  # the verdict would be on a case that has not been seen
             return
+        self._check_no_edit_waits()
         following = self.list.neighbor(1)
         self._keep_note()
         self.review.decide(status)
@@ -163,6 +164,7 @@ class CohortPage(Page):
             self.say(f"That was the last case in the table. {self.list.progress.text()}.")
 
     def open_case(self, name: str, direction: int = 1) -> None:
+        self._check_no_edit_waits()
         self._keep_note()
         self.review.options, at = self.options, self.list.at
         self.list.mark(name)
@@ -254,6 +256,10 @@ class CohortPage(Page):
         if self.note.isModified():
             self.note.setModified(False)
             self.review.set_note(self.note.text())
+
+    def _check_no_edit_waits(self) -> None:
+        if self.tools.editor.is_editing:
+            raise InputError("Your last edit is still being made; press again in a moment.")
 
     def _keep_note(self) -> None:
         self._save_note()

@@ -19,7 +19,8 @@ def tag_for(layer: Any, current: OpenCase | None) -> Tag | None:
     if tag and document and layer.data is not document.labels:
         # A duplicate is the user's own, and no truth.
         now, role = document.snapshot(), Role.LABELS if tag.role is Role.TRUTH else tag.role
-        copy = Document(replace(now.label_map(), path=None), now.usual, now.state)
+        is_safe = not (document.is_unsaved or document.is_edited)
+        copy = Document(replace(now.label_map(), path=None), now.usual, now.state, is_safe)
         return Tag(role, tag.case, tag.grid, document=copy, outlined=tag.outlined)
     if tag and tag.case is None:
         return _with_owner(layer, tag, cases)

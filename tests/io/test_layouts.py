@@ -90,6 +90,8 @@ def test_three_patients_or_visits_are_three_cases(tmp_path, files):
         "1_flair 2_seg",
         "p1_followup_flair p1_baseline_seg",
         "p1_flair p1_brain_segmentation",
+        "p1_brain_flair p1_brain_seg",
+        "7_flair brain_7_seg",
         "p1_flair p1_nnunet_seg",
         "p1_flair p1_mynet_seg",
         "p1_flair p1_edema_mask",
@@ -102,6 +104,22 @@ def test_what_is_not_this_cases_truth(tmp_path, files):
     (case,) = found(tmp_path, files).values()
     assert list(case) == ["flair"]
     assert len(fuzzyseg.find_cases(tmp_path).reasons()) == 1
+
+
+@pytest.mark.parametrize("case", ["MS-head-01", "brain_001", "atlas_r7", "skull_base_3"])
+@pytest.mark.parametrize(
+    ("files", "suffix"),
+    [
+        ("{0}_flair {0}_seg", ".nii.gz"),
+        ("{0} {0}_seg", ".nii.gz"),
+        ("{0}/{0}_flair {0}/{0}_t1 {0}/{0}_mask", ".nii.gz"),
+        ("flair/{0}_flair seg/{0}_seg", ".nii.gz"),
+        ("{0} {0}_mask", ".png"),
+    ],
+)
+def test_words_in_a_cases_own_name_do_not_cost_it_its_truth(tmp_path, case, files, suffix):
+    (own,) = found(tmp_path, files.format(case), suffix).values()
+    assert own["truth"].endswith(("_seg", "_mask"))
 
 
 MEN, UCSF, UPENN = "BraTS-MEN-RT-0002-1", "UCSF-PDGM-0004", "UPENN-GBM-00002_11"

@@ -151,6 +151,16 @@ def parse(name: str) -> Name:
     return reading
 
 
+def parse_as_of(case: str, name: str) -> Name:
+    """Read a name that begins with a known case's, whose words say nothing of the content.
+
+    So head-01_seg is labels of head-01. The last word still counts: p1_brain_seg is no tumour.
+    """
+    if not (words := words_of(case)) or parse(name).case != case:
+        return parse(name)
+    return replace(parse(name.replace(case, words[-1], 1)), case=case)
+
+
 def contrast_in(text: str) -> bool | None:
     """Whether a description says "with contrast" or "without". None if neither, or both."""
     text = _blanked(_STUDY_CONTRAST, text)

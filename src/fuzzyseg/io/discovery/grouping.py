@@ -8,7 +8,7 @@ from pathlib import Path
 from fuzzyseg.core.sequences import UNKNOWN_SEQUENCE
 from fuzzyseg.io import challenges, formats, names
 from fuzzyseg.io.candidates import OWN_RESULT, Candidate, Case, without_own_results
-from fuzzyseg.io.discovery.item import Item
+from fuzzyseg.io.discovery.item import Item, named
 from fuzzyseg.io.images import mark_of
 from fuzzyseg.io.names import TRUTH
 
@@ -67,6 +67,10 @@ def _trusting_shared_beginnings(items: list[Item]) -> list[Item]:
             last = names.parse(formats.stem(item.candidate.source.path).replace(item.case, "", 1))
             candidate = replace(item.candidate, content=last.content, doubt=last.doubt)
             item = replace(item, candidate=candidate)
+        elif item.candidate.content is None and counts[item.case] and not item.is_certain:
+            path = item.candidate.source.path
+            if (name := names.parse_as_of(item.case, formats.stem(path))).content == TRUTH:
+                item = named(path, name, item.place)
         trusted.append(item)
     return trusted
 

@@ -220,6 +220,8 @@ def sequence_folders(path: Path, tree: Tree) -> list[Item] | None:
     if formats.is_picture(path):
         return None if content != TRUTH else [left_out(path, "It is in a folder of labels.")]
     name = names.parse(formats.stem(path))
+    if content == TRUTH:
+        name = names.parse_as_of(name.case, formats.stem(path))
     if content == names.OTHER or name.content == names.OTHER:
         return [left_out(path, name.why or "Its folder is named for another kind of image.")]
     if name.content not in (None, content) and not (content == TRUTH or name.doubt):
@@ -240,6 +242,8 @@ def picture(path: Path, tree: Tree) -> list[Item] | None:
         return None
     stem, name = formats.stem(path), names.parse(formats.stem(path))
     case = re.sub(r"[\W_][^\W_]+$", "", stem)
+    if name.case in tree.stems[path.parent]:
+        name = names.parse_as_of(name.case, stem)
     if name.content == TRUTH and {name.case, case} & tree.stems[path.parent]:
         case = case if case in tree.stems[path.parent] else name.case
         return [of_case(Candidate(Source(path), TRUTH, name.why), path.parent, case, "")]

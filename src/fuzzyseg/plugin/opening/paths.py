@@ -43,7 +43,9 @@ def open_path(
     """A file of labels joins one of the `hosts`, the cases that are open, if it fits."""
     path = path.absolute()
     if formats.unwrapped(path).is_file():
-        is_truth = names.parse(formats.stem(path)).content == names.TRUTH
+        owners = [each.case.name for each in hosts] or [""]
+        readings = (names.parse_as_of(each, formats.stem(path)) for each in owners)
+        is_truth = any(each.content == names.TRUTH for each in readings)
         if (is_truth or is_label_folder(path.parent)) and not _is_own(path):
             return _labels(path, TRUTH_NAME, Role.TRUTH, hosts)
         if _is_segmentation(path):

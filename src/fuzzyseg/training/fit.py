@@ -15,7 +15,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits as cross_entrop
 from fuzzyseg.core.network.signature import NETWORKS
 from fuzzyseg.core.progress import report
 from fuzzyseg.io.atomic import write_atomically
-from fuzzyseg.training.augment.patches import DEVICE
+from fuzzyseg.training.device import DEVICE, quick_precision
 from fuzzyseg.training.example import Example
 from fuzzyseg.training.optimizer import Muon
 from fuzzyseg.training.rehearsal import Teacher
@@ -26,6 +26,7 @@ _WARM_UP = 60  # steps, or a tenth of them if that is fewer
 _DECAY = 0.7  # the last share of the steps, over which the rate falls to 0
 _EARLY = 0.6  # the first share of a training from scratch
 _WEIGHT_DECAY = 0.1
+_RESNET_RATE = 0.25  # of the rate, so that it keeps what ImageNet taught it
 # Voxels added to both sides of Dice, so that a few wrong ones in an empty patch are no disaster.
 _SMOOTHING = {"finder": 15, "outliner": 300, "anatomy": 15, "sequence": 100, "picture": 15}
 
@@ -55,9 +56,7 @@ def fit(network: nn.Module, examples: Sequence[Example], schedule: Schedule, fil
     name, pool = schedule.network, Pool(examples)
     layout = torch.channels_last if NETWORKS[name].ndim == 2 else torch.channels_last_3d
     network.to(DEVICE, memory_format=layout).train()  # type: ignore[call-overload]
-    kernels = [each for each in network.parameters() if each.ndim > 1]
-    biases = [each for each in network.parameters() if each.ndim == 1]
-    optimizers = [Muon(kernels, _WEIGHT_DECAY), torch.optim.Adam(biases, fused=True)]
+    optimizers = _optimizers(network)
     teacher, done = Teacher(name, network) if schedule.rehearses else None, 0
     if file.exists():
         saved = torch.load(file, DEVICE, weights_only=True)
@@ -75,14 +74,15 @@ def fit(network: nn.Module, examples: Sequence[Example], schedule: Schedule, fil
         samples = [SAMPLERS[name](pool, rng, trainee) for _ in range(schedule.batch_size)]
         samples = [teacher.completed(each, rng) for each in samples] if teacher else samples
         inputs = map(torch.stack, zip(*(each.inputs for each in samples), strict=True))
-        with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_has_bfloat16()):
+        with quick_precision():
             odds = network(*inputs).float().contiguous()
         network.zero_grad()
         losses = [_loss(name, *pair) for pair in zip(odds, samples, strict=True)]
         torch.stack(losses).sum().backward()
         nn.utils.clip_grad_norm_(network.parameters(), schedule.batch_size)
         for optimizer in optimizers:
-            optimizer.param_groups[0]["lr"] = schedule.rate_at(step)
+            for group in optimizer.param_groups:
+                group["lr"] = schedule.rate_at(step) * group.get("share", 1)
             optimizer.step()
         if step + 1 == schedule.steps or time.monotonic() - saved_at > _CHECKPOINT_SECONDS:
             states = [each.state_dict() for each in optimizers]
@@ -95,11 +95,15 @@ def fit(network: nn.Module, examples: Sequence[Example], schedule: Schedule, fil
     network.cpu().eval()
 
 
-def _has_bfloat16() -> bool:
-    """Whether the device computes in 16 bits itself. Emulating that is slower than 32 bits."""
-    if DEVICE.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+def _optimizers(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """Muon for the kernels, and Adam for the biases. A group's "share" is of the rate."""
+    kernels = [
+        {"params": [each], "share": _RESNET_RATE if name.startswith("resnet.") else 1}
+        for name, each in network.named_parameters()
+        if each.ndim > 1
+    ]
+    biases = [each for each in network.parameters() if each.ndim == 1]
+    return [Muon(kernels, _WEIGHT_DECAY), torch.optim.Adam(biases, fused=True)]
 
 
 def _loss(network: str, odds: Tensor, sample: Sample) -> Tensor:

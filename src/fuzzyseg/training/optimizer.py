@@ -3,10 +3,9 @@
 torch's own takes only matrices, and computes in 16 bits, which most CPUs only emulate.
 """
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 _MOMENTUM = 0.95
 _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
@@ -16,7 +15,7 @@ _AS_ADAM = 0.2  # the usual size of Adam's update to a weight, so that one rate 
 class Muon(torch.optim.Optimizer):
     """Steps as far along each direction that a layer's gradient has, however faint it is."""
 
-    def __init__(self, weights: Iterable[Tensor], weight_decay: float) -> None:
+    def __init__(self, weights: ParamsT, weight_decay: float) -> None:
         super().__init__(weights, {"lr": 0.0, "weight_decay": weight_decay})
 
     @torch.no_grad()

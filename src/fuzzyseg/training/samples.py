@@ -18,6 +18,7 @@ from fuzzyseg.training.augment.corrections import simulate_prompts
 from fuzzyseg.training.augment.fields import Random, blur, thickened
 from fuzzyseg.training.augment.lesions import TUMOR_MASKS
 from fuzzyseg.training.augment.patches import Cut, Patch, cut_patch, mirrored, somewhere_in, turned
+from fuzzyseg.training.device import quick_precision
 from fuzzyseg.training.example import Example, Stack
 
 _WHOLE_BRAIN, _WHOLE_HEAD = (48, 64, 56), (56, 64, 56)
@@ -46,7 +47,8 @@ class Trainee:
 
     @torch.no_grad()
     def labels(self, images: Tensor, context: Tensor) -> Tensor:
-        return (self.network(images[None], context[None])[0] > 0).float()
+        with quick_precision():
+            return (self.network(images[None], context[None])[0] > 0).float()
 
 
 class Pool:

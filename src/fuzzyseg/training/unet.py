@@ -34,6 +34,13 @@ def _enlargement(ndim: int, inputs: int, outputs: int) -> nn.Module:
     return layer
 
 
+def adapter(inputs: int, outputs: int) -> nn.Module:
+    """Brings another network's features into a picture's. At first it adds nothing."""
+    layer = _convolution(inputs, outputs, (1, 1))
+    nn.init.zeros_(layer.get_parameter("weight"))
+    return layer
+
+
 class _Residual(nn.Module):
     """In a volume, a 3 × 3 plane and then a line across it: 12 taps where two cubes have 54."""
 
@@ -86,7 +93,7 @@ class UNet(nn.Module):
     ) -> None:
         super().__init__()
         images, context, outputs = channels
-        self.size = (widths, blocks)
+        self.size: Sequence[Sequence[int]] = (widths, blocks)
         point, block, first = (1,) * ndim, (2,) * ndim, widths[0]
         self.fold = _convolution(images, first, block, 2)
         self.context = _convolution(context, first, point) if context else None
@@ -104,13 +111,18 @@ class UNet(nn.Module):
         """In training, with each voxel's channels side by side, which is far quicker."""
         return maps.movedim(1, -1).contiguous().movedim(-1, 1) if self.training else maps
 
+    def lent_features(self, images: Tensor) -> list[Tensor]:
+        """What another network sees, to be added to the second level and those after it."""
+        return []
+
     def forward(self, images: Tensor, context: Tensor | None = None) -> Tensor:
-        features = self.fold(images)
+        features, lent = self.fold(images), self.lent_features(images)
         if self.context is not None:
             features = features.add_(self.context(context))
         levels = [self.encoders[0](features)]
         for down, encoder in zip(self.downs, self.encoders[1:], strict=True):
-            levels.append(encoder(down(levels[-1])))
+            features = down(levels[-1])
+            levels.append(encoder(features.add_(lent.pop(0)) if lent else features))
         features = self.bottom(levels.pop())
         for up, decoder in zip(self.ups[::-1], self.decoders[::-1], strict=True):
             features = decoder(up(features).add_(levels.pop()))

@@ -12,9 +12,8 @@ from torch.nn import functional
 from fuzzyseg.core.arrays import Array
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.training.augment.fields import Random
+from fuzzyseg.training.device import DEVICE
 from fuzzyseg.training.example import Stack
-
-DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
 @dataclass(frozen=True)

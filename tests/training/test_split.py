@@ -3,6 +3,7 @@ import sys
 
 import pytest
 
+from fuzzyseg import InputError
 from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.training.split import set_aside
 
@@ -54,3 +55,11 @@ def test_without_torch_segmenting_works_and_training_says_what_to_install(case_f
     arguments = [sys.executable, "-c", WITHOUT_TORCH, case_folder]
     done = subprocess.run(arguments, cwd=tmp_path, capture_output=True, text=True)
     assert (done.returncode, "`train` extra" in done.stderr) == (1, True), done.stderr
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_patient_whom_the_starting_model_has_seen_is_not_set_aside(seed):
+    names, marks = ["a_1", "a_2", "b", "c"], [("a", 1), ("a", 2), (3,), (4,)]
+    assert set_aside(names, marks, 0.7, seed, seen=[0, 3]) == [2]
+    with pytest.raises(InputError, match="trained on that patient"):
+        set_aside(names, marks, frozenset(["a_2"]), seed, seen=[0])

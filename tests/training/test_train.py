@@ -290,3 +290,71 @@ def test_muon_steps_equally_far_along_strong_and_faint_directions():
     lengths = torch.linalg.svdvals(weights.detach().flatten(1))
     assert lengths.max() / lengths.min() < 2
     assert (weights * weights.grad).sum() < 0
+
+
+def test_a_patch_is_empty_beyond_the_scan(example):
+    from fuzzyseg.training.augment.patches import Cut, cut_patch, turned
+
+    for frame in (np.eye(3), turned(np.random.default_rng(0), 0.2, 0)):
+        patch = cut_patch(Cut(example.fine, np.zeros(3), frame, (48, 48, 48)), 1, ["flair"], ["WT"])
+        assert not patch.images["flair"][:8, :8, :8].any()
+
+
+def test_where_a_sequence_stops_short_training_too_sees_no_data(small):
+    from dataclasses import replace
+
+    from fuzzyseg.training.from_cases import example_of
+    from fuzzyseg.training.samples import Pool, finder_sample
+
+    scan, truth = small
+    half = scan.sequences["t1ce"].copy()
+    half[len(half) // 2 :] = 0
+    scan = replace(scan, sequences={**scan.sequences, "t1ce": half})
+    pool, rng = Pool([example_of(scan, truth, shipped_model())]), np.random.default_rng(0)
+    images = [finder_sample(pool, rng, None).inputs[0] for _ in range(12)]
+    shares = [e[2].count_nonzero() / e[0].count_nonzero() for e in images if e[[0, 2]].any(1).any()]
+    assert 0.2 < np.median([each for each in shares if 0 < each < np.inf]) < 0.75
+
+
+@pytest.mark.parametrize("count", [1, 40])
+def test_the_phantoms_never_crowd_the_users_cases_out(example, count):
+    from dataclasses import replace
+
+    from fuzzyseg.training.samples import Pool, with_phantoms
+
+    pooled = with_phantoms([example] * count, [replace(example, group="made")] * 6)
+    weights = Pool(pooled).weights(lambda _: 1)
+    assert 0.05 < weights[count:].sum() / weights.sum() < 0.15
+
+
+def test_rehearsal_keeps_the_users_labels_of_cases_with_all_sequences(example):
+    from fuzzyseg.training.model_files import network_of
+    from fuzzyseg.training.rehearsal import Teacher
+    from fuzzyseg.training.samples import Pool, finder_sample
+
+    teacher = Teacher("finder", network_of(read_model(TINY), "finder"), [example])
+    rng = np.random.default_rng(0)
+    for sample in (finder_sample(Pool([example]), rng, None) for _ in range(8)):
+        taught = teacher.completed(sample, rng).truth
+        assert (taught["WT"] is sample.truth["WT"], "ET" in taught) == (True, True)
+
+
+def test_another_rater_never_erases_a_core_that_is_all_there_is(example):
+    import torch
+
+    from fuzzyseg.training.augment.corrections import simulate_prompts
+    from fuzzyseg.training.augment.patches import Cut, cut_patch
+
+    cut = Cut(example.fine, example.fine.places["TC"].mean(axis=0), np.eye(3), (48, 48, 48))
+    for seed in range(20):
+        torch.manual_seed(seed)
+        patch, rng = cut_patch(cut, 1, ["t1ce"], ["brain", "TC"]), np.random.default_rng(seed)
+        simulate_prompts(patch, ("WT", "TC", "ET"), lambda _: torch.zeros(3, 48, 48, 48), rng)
+        assert patch.masks["TC"].sum() > 100
+
+
+def test_a_model_trained_further_is_never_tested_on_a_patient_it_has_seen(dark, tmp_path):
+    first, options = tmp_path / "first.onnx", {"steps": 1, "networks": ["finder"]}
+    aside = fuzzyseg.train(dark, first, start=TINY, seed=0, **options).set_aside
+    second = fuzzyseg.train(dark, tmp_path / "second.onnx", start=first, seed=3, **options)
+    assert (second.set_aside, len(aside)) == (aside, 2)

@@ -11,7 +11,13 @@ import numpy as np
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.tissues import REGIONS
 
+PHANTOMS = "generated phantoms"  # their group
 _MOST_PLACES = 2000
+
+
+def gaps_of(sequence: str) -> str:
+    """Names the mask of the brain that a sequence has no data for."""
+    return f"gaps of {sequence}"
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import time
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -46,6 +47,11 @@ class Schedule:
         facts = repr(self) + "".join(each.digest for each in examples)
         return hashlib.sha256(facts.encode()).hexdigest()[:16]
 
+    @property
+    def round_seed(self) -> int:
+        """Differs with the start, so that a further round does not replay the same patches."""
+        return zlib.crc32((self.start or "").encode())
+
     def rate_at(self, step: int) -> float:
         warm_up = min(_WARM_UP, self.steps / 10)
         return self.rate * min((step + 1) / warm_up, (1 - step / self.steps) / _DECAY, 1)
@@ -57,7 +63,7 @@ def fit(network: nn.Module, examples: Sequence[Example], schedule: Schedule, fil
     layout = torch.channels_last if NETWORKS[name].ndim == 2 else torch.channels_last_3d
     network.to(DEVICE, memory_format=layout).train()  # type: ignore[call-overload]
     optimizers = _optimizers(network)
-    teacher, done = Teacher(name, network) if schedule.rehearses else None, 0
+    teacher, done = Teacher(name, network, examples) if schedule.rehearses else None, 0
     if file.exists():
         saved = torch.load(file, DEVICE, weights_only=True)
         network.load_state_dict(saved["network"])
@@ -68,7 +74,7 @@ def fit(network: nn.Module, examples: Sequence[Example], schedule: Schedule, fil
     for step in range(done, schedule.steps):
         report(f"Training the {name} network", step / schedule.steps)
         # Each step has its own seed, so a resumed run takes the same course as an unbroken one.
-        rng = np.random.default_rng((schedule.seed, step))
+        rng = np.random.default_rng((schedule.seed, schedule.round_seed, step))
         torch.manual_seed(int(rng.integers(2**63)))
         trainee = Trainee(network, step, schedule.start is None and step < _EARLY * schedule.steps)
         samples = [SAMPLERS[name](pool, rng, trainee) for _ in range(schedule.batch_size)]

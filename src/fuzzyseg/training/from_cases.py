@@ -28,16 +28,16 @@ from fuzzyseg.core.tissues import REGIONS, Tissue
 from fuzzyseg.io.label_files import read_labels
 from fuzzyseg.io.sample import phantom
 from fuzzyseg.methods.method import UNTOUCHED
+from fuzzyseg.pipeline.align import sharper_sequences
 from fuzzyseg.pipeline.labels import LabelMap, check_same_grid
 from fuzzyseg.pipeline.prepare import find_brain, finite, prepare, working_grid
 from fuzzyseg.pipeline.scan import Scan
-from fuzzyseg.training.example import Example, Stack
+from fuzzyseg.training.example import PHANTOMS, Example, Stack, gaps_of
 
 _PHANTOMS = (  # the variant, and its voxels in mm
     *(("glioma", 1), ("glioma", 1), ("non-enhancing", 1)),
     *(("healthy", 1), ("healthy", 2), ("healthy", 3)),
 )
-_PHANTOM_WEIGHT = 0.8
 # mm; finer than the networks' own voxels, since turning a patch blurs it.
 _HEAD_STEP, _COARSE_STEP, _PICTURE_STEP = 1.5, 2.0, 1.04
 _LONGEST_HEAD = 600.0  # mm
@@ -72,14 +72,16 @@ def phantom_examples(model: Model) -> list[Example]:
         for seed, (variant, size) in enumerate(_PHANTOMS, 101)
     )
     examples = (example_of(*each, model) for each in made)
-    return [replace(each, group="phantom", weight=_PHANTOM_WEIGHT) for each in examples]
+    return [replace(each, group=PHANTOMS) for each in examples]
 
 
 def _volume(scan: Scan, truth: LabelMap, spacing: Spacing, model: Model) -> Example:
     anatomy, tumor = _anatomy_beside(scan), truth.convention().mask(truth.labels)
-    brain = tumor | (find_brain(scan, model=model) if anatomy is None else anatomy > 0)
+    brain = scan.brain if anatomy is None else anatomy > 0
+    brain = tumor | (find_brain(scan, model=model) if brain is None else brain)
     names = tuple(name for name in SEQUENCE_TITLES if name in scan.sequences)
     prepared = prepare(scan.with_brain(brain), names, UNTOUCHED.preprocessing, model)
+    prepared = replace(prepared, sharper=sharper_sequences(scan, prepared.box))
     layout = Layout(prepared, for_networks=True)
     standard = with_sequence_named(model, StandardBrain.of(layout))
     if not standard.images:
@@ -90,6 +92,7 @@ def _volume(scan: Scan, truth: LabelMap, spacing: Spacing, model: Model) -> Exam
     head = _head(images, spacing, masks | _parts(anatomy), standard.has_skull)
     shape, step = standard.mask.shape, NETWORKS["outliner"].step
     masks = {n: resize_mask(layout.laid_out(m[prepared.box]), shape) for n, m in masks.items()}
+    masks |= {gaps_of(name): standard.mask & ~shown for name, shown in standard.shown.items()}
     limits = (-FARTHEST, FARTHEST)
     fine = Stack.of(step, standard.images, limits, masks)
     coarse = _stack(standard.images, (step,) * 3, _COARSE_STEP, limits, masks | _enhancing(masks))

@@ -2,8 +2,9 @@
 
 import json
 import logging
+import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,15 @@ from fuzzyseg.core.network.signature import NETWORKS
 from fuzzyseg.training.networks import new_network
 
 _HALF = ".half"  # ends the name of weights that are stored in 16 bits
+_TRAINED_ON = "trained_on"
 _OPSET, _IR_VERSION = 18, 10  # the oldest onnxruntime that we support reads these
 
 
-def model_content(graphs: Mapping[str, bytes], terms: str) -> bytes:
-    """The bytes of a model file. `terms` say what the weights may be used for."""
+def model_content(graphs: Mapping[str, bytes], terms: str, trained_on: Iterable[int] = ()) -> bytes:
+    """The bytes of a model file.
+
+    `terms` say what the weights may be used for, and `trained_on` has the scans' checksums.
+    """
     stored = [numpy_helper.from_array(np.frombuffer(graphs[n], np.uint8), n) for n in NETWORKS]
     outputs = [helper.make_tensor_value_info(e.name, TensorProto.UINT8, e.dims) for e in stored]
     model = helper.make_model(
@@ -31,8 +36,14 @@ def model_content(graphs: Mapping[str, bytes], terms: str) -> bytes:
         ir_version=_IR_VERSION,
     )
     facts = {"format": FORMAT, "version": str(VERSION), "networks": described_networks()}
+    facts[_TRAINED_ON] = " ".join(map(str, sorted(trained_on)))
     helper.set_model_props(model, facts | {"terms": terms})
     return model.SerializeToString()
+
+
+def scans_seen_by(model: Model) -> set[int]:
+    """The checksums of those that its file says it was trained on."""
+    return set(map(int, re.findall(r"[0-9]{1,10}", model.metadata.get(_TRAINED_ON, ""))))
 
 
 def graph_content(name: str, network: nn.Module) -> bytes:

@@ -11,7 +11,7 @@ from fuzzyseg.core.network.signature import NETWORKS
 from fuzzyseg.core.sequences import SEQUENCES
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.training.augment.fields import Random, blur, ramp, waves
-from fuzzyseg.training.example import Example
+from fuzzyseg.training.example import PHANTOMS, Example
 from fuzzyseg.training.samples import Sample
 
 _IMITATED = 0.4  # of the samples
@@ -25,13 +25,17 @@ def needs_rehearsal(examples: Sequence[Example]) -> bool:
 
 
 class Teacher:
-    def __init__(self, name: str, network: nn.Module) -> None:
+    def __init__(self, name: str, network: nn.Module, examples: Sequence[Example]) -> None:
         self._signature, self._network = NETWORKS[name], copy.deepcopy(network)
+        # Beside cases with all sequences, an imitation would only contradict their labels.
+        self._imitates = self._signature.images == SEQUENCES and not any(
+            each.sequences == SEQUENCES for each in examples if each.group != PHANTOMS
+        )
 
     @torch.no_grad()
     def completed(self, sample: Sample, rng: Random) -> Sample:
-        """At times turn a sample into one with all sequences, for the teacher alone to label."""
-        if self._signature.images == SEQUENCES:
+        """Label the maps that a sample lacks, or at times an imitation with all sequences."""
+        if self._imitates:
             if rng.random() > _IMITATED:
                 return sample
             images, context = sample.inputs

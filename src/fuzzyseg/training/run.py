@@ -1,6 +1,7 @@
 """From labelled cases to a model file, and how that model does on patients it did not see."""
 
 import glob
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -25,9 +26,10 @@ from fuzzyseg.training.example import Example
 from fuzzyseg.training.fit import Schedule, fit
 from fuzzyseg.training.from_cases import example_of, phantom_examples
 from fuzzyseg.training.lessons import FINE_TUNING, LESSONS, teachable
-from fuzzyseg.training.model_files import graph_content, model_content, network_of
+from fuzzyseg.training.model_files import graph_content, model_content, network_of, scans_seen_by
 from fuzzyseg.training.networks import new_network
 from fuzzyseg.training.rehearsal import needs_rehearsal
+from fuzzyseg.training.samples import with_phantoms
 from fuzzyseg.training.split import set_aside
 from fuzzyseg.tuning.fitness import Loader
 
@@ -95,7 +97,8 @@ def train(cases: Sequence[Loader], output: Path, plan: Plan) -> Outcome:
     torch.set_num_threads(thread_count())
     networks = _starting_networks(start_model, plan)
     source = start_model or shipped_model()  # of brain masks, and of networks that are not trained
-    examples, names, aside = _read_examples(cases, plan, source)
+    seen = scans_seen_by(source) if start or plan.networks else set()
+    examples, names, checksums, aside = _read_examples(cases, plan, source, seen)
     testing = [cases[index] for index in aside]
     kept = [each for index, each in enumerate(examples) if index not in aside]
     taught = _networks_to_train(kept, plan)
@@ -107,17 +110,16 @@ def train(cases: Sequence[Loader], output: Path, plan: Plan) -> Outcome:
     checkpoints = []
 
     def train_round(chosen: list[Example], steps: int) -> None:
+        pooled = with_phantoms(chosen, phantoms)
         for name in taught:
-            suited = [
-                each for each in chosen + phantoms if name == "picture" or not each.is_picture
-            ]
+            suited = [each for each in pooled if name == "picture" or not each.is_picture]
             rehearses = bool(start) and needs_rehearsal(chosen)
             schedule = _schedule(name, steps, plan, origins[name], rehearses)
             origins[name] = schedule.fingerprint(suited)
             checkpoints.append(output.with_name(f"{output.name}.{origins[name]}.checkpoint"))
             fit(networks[name], suited, schedule, checkpoints[-1])
 
-    def write(path: Path) -> None:
+    def model_without(left_out: Sequence[int]) -> bytes:
         report("Writing the model", 1.0)
         graphs = {
             name: graph_content(name, networks[name])
@@ -125,16 +127,20 @@ def train(cases: Sequence[Loader], output: Path, plan: Plan) -> Outcome:
             else source.graph_content(name)
             for name in NETWORKS
         }
-        write_atomically(path, model_content(graphs, terms))
+        own = {each for index, each in enumerate(checksums) if index not in left_out}
+        return model_content(graphs, terms, seen | own)
 
     for steps in plan.steps:
         train_round(kept, steps)
-    write(tested)
-    after = _mean_dice(testing, Recipe.of(model=tested), "Scoring the new model")
+    content = model_without(aside)
+    after = _new_dice(testing, content)
+    if tested != output:
+        write_atomically(tested, content)
     if plan.final_steps:
         late = [replace(examples[index], weight=_CATCHING_UP) for index in aside]
         train_round(kept + late, plan.final_steps)
-        write(output)
+        content = model_without([])
+    write_atomically(output, content)  # last, as a run that finds it there does not resume
     for file in checkpoints:
         file.unlink()
     listed = tuple(names[index] for index in aside)
@@ -149,7 +155,7 @@ def _starting_networks(start: Model | None, plan: Plan) -> dict[str, nn.Module]:
     networks = {}
     for name in NETWORKS:
         torch.manual_seed(plan.seed)
-        networks[name] = network_of(start, name) if start else new_network(name)
+        networks[name] = network_of(start, name) if start else new_network(name).requires_grad_()
     return networks
 
 
@@ -170,10 +176,10 @@ def _schedule(name: str, steps: int, plan: Plan, start: str | None, rehearses: b
 
 
 def _read_examples(
-    cases: Sequence[Loader], plan: Plan, model: Model
-) -> tuple[list[Example], list[str], list[int]]:
-    """The examples, their names, and the indices of those that are set aside."""
-    examples, names, identities = [], [], []
+    cases: Sequence[Loader], plan: Plan, model: Model, seen: set[int]
+) -> tuple[list[Example], list[str], list[int], list[int]]:
+    """The examples, their names and checksums, and the indices of those that are set aside."""
+    examples, names, checksums, identities = [], [], [], []
     for number, load in enumerate(cases):
         report("Reading the cases", number / len(cases))
         scan, truth = load()
@@ -181,10 +187,12 @@ def _read_examples(
             examples.append(example_of(scan, truth, model))
         names.append(scan.case_id)
         identities.append(scan.identity)
-    aside = set_aside(names, identities, plan.set_aside, plan.seed)
+        checksums.append(scan.checksum)
+    known = [index for index, each in enumerate(checksums) if each in seen]
+    aside = set_aside(names, identities, plan.set_aside, plan.seed, known)
     if not any(each.has_tumor for index, each in enumerate(examples) if index not in aside):
         raise InputError("None of the cases to train on has a tumour in its labels.")
-    return examples, names, aside
+    return examples, names, checksums, aside
 
 
 def _check_output(output: Path, start: Model | None, force: bool) -> None:
@@ -200,6 +208,12 @@ def _check_output(output: Path, start: Model | None, force: bool) -> None:
             raise InputError(f"{output} is the model to start from; choose another name.")
         if not force:
             raise InputError(f"{output} holds a model; choose another name, or add --force.")
+
+
+def _new_dice(cases: Sequence[Loader], model: bytes) -> dict[str, float]:
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "new.onnx")).write_bytes(model)
+        return _mean_dice(cases, Recipe.of(model=path), "Scoring the new model")
 
 
 def _mean_dice(cases: Sequence[Loader], recipe: Recipe, stage: str) -> dict[str, float]:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ from fuzzyseg.training.augment.fields import Random, blur, thickened
 from fuzzyseg.training.augment.lesions import TUMOR_MASKS
 from fuzzyseg.training.augment.patches import Cut, Patch, cut_patch, mirrored, somewhere_in, turned
 from fuzzyseg.training.device import quick_precision
-from fuzzyseg.training.example import Example, Stack
+from fuzzyseg.training.example import Example, Stack, gaps_of
 
 _WHOLE_BRAIN, _WHOLE_HEAD = (48, 64, 56), (56, 64, 56)
 _SMALL_BOX = (48, 48, 48)
@@ -27,6 +27,7 @@ _SMALL_BOX = (48, 48, 48)
 _BOXES = ((48, 64, 64), (64, 80, 80), (80, 64, 80), (64, 64, 48), (80, 80, 64))
 _SLICES, _PICTURE_SIDE = (3, 128, 128), 160
 _PLANES = ((0, 1, 2), (1, 0, 2), (2, 0, 1))  # the order of axes for axial, coronal and sagittal
+_PHANTOMS_SHARE = 0.12  # of the volumes drawn, however few the real ones are
 _WORTH = {"flair": 1.5, "t2": 0.4, "t1ce": 1.2, "t1": 0.4}  # what each teaches about tumours
 
 
@@ -63,8 +64,11 @@ class Pool:
         ]
 
     def draw(self, rng: Random, worth: Callable[[Example], float]) -> Example:
-        weights = np.multiply(self._weights, [worth(each) for each in self.examples])
+        weights = self.weights(worth)
         return self.examples[rng.choice(len(weights), p=weights / weights.sum())]
+
+    def weights(self, worth: Callable[[Example], float]) -> Array:
+        return np.multiply(self._weights, [worth(each) for each in self.examples])
 
     def donor(self, rng: Random, patch: Patch, enhancing: bool = False) -> Example | None:
         """A volume with a tumour, and with the sequences and regions that the patch has."""
@@ -81,6 +85,15 @@ class Pool:
         return self.draw(rng, fits) if any(map(fits, self.examples)) else None
 
 
+def with_phantoms(examples: Sequence[Example], phantoms: Sequence[Example]) -> list[Example]:
+    """Add the phantoms, with a weight that lets them teach but not crowd the cases out."""
+    real, made = (
+        Pool(e).weights(partial(_worth, tumor_free=1)).sum() for e in (examples, phantoms)
+    )
+    weight = float(real / made) * _PHANTOMS_SHARE / (1 - _PHANTOMS_SHARE) or 1.0
+    return [*examples, *(replace(each, weight=weight) for each in phantoms)]
+
+
 def finder_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     host = pool.draw(rng, partial(_worth, tumor_free=1))
     step = NETWORKS["finder"].step
@@ -90,7 +103,7 @@ def finder_sample(pool: Pool, rng: Random, _trainee: Trainee) -> Sample:
     center = host.coarse.middle + rng.normal(0, (2.5, 2, 0.7))
     cut = Cut(host.coarse, center, frame, _WHOLE_BRAIN)
     if not host.has_tumor and rng.random() < 0.4:  # as it is, since changes hide its look-alikes
-        patch = cut_patch(cut, step, _some_sequences(host.sequences, rng), ["brain", "WT"])
+        patch = _plain_patch(host, cut, step, rng)
         return _tumor_sample(patch, *_as_inputs(patch, patch.images, host.has_skull))
     patch = _brain_patch(host, cut, step, rng)
     if is_healed := host.has_tumor and "WT" in patch.masks and rng.random() < 0.1:
@@ -218,17 +231,23 @@ def _some_sequences(own: tuple[str, ...], rng: Random) -> list[str]:
     return list(choices[rng.choice(5, p=(0.52, 0.15, 0.1, 0.06, 0.17))] or own)
 
 
-def _brain_patch(host: Example, cut: Cut, step: float, rng: Random) -> Patch:
-    """Some of the host's sequences, with its tumour changed."""
+def _plain_patch(host: Example, cut: Cut, step: float, rng: Random) -> Patch:
+    """Some of the host's sequences, and the regions that they can tell."""
     sequences = _some_sequences(host.sequences, rng)
     wanted = ["brain", *TUMOR_MASKS]
     if "t1ce" not in sequences and "WT" in cut.stack.mask_names:
         wanted = ["brain", "WT"]  # nothing else can be told
-    patch = cut_patch(cut, step, sequences, wanted)
+    wanted += [name for name in map(gaps_of, sequences) if name in cut.stack.places]
+    return cut_patch(cut, step, sequences, wanted)
+
+
+def _brain_patch(host: Example, cut: Cut, step: float, rng: Random) -> Patch:
+    """A plain patch, with its tumour changed."""
+    patch = _plain_patch(host, cut, step, rng)
     if host.has_tumor and rng.random() < 0.25:
         lesions.vary_contrast(patch, rng)
     if (
-        {"t1", "t1ce"} <= set(sequences)
+        {"t1", "t1ce"} <= set(patch.images)
         and {"TC", "ET"} <= set(patch.masks)
         and (luck := rng.random()) < 0.25
     ):
@@ -279,6 +298,9 @@ def _finished_brain(patch: Patch, host: Example, rng: Random) -> tuple[Tensor, T
 
 
 def _as_inputs(patch: Patch, images: dict[str, Tensor], has_skull: bool) -> tuple[Tensor, Tensor]:
+    for name in images:
+        if (gaps := patch.masks.get(gaps_of(name))) is not None:
+            images = images | {name: images[name] * (1 - gaps)}
     stacked = torch.stack([images.get(name, 0 * patch.brain) for name in SEQUENCES]) * patch.brain
     return stacked, stacked.new_full((1, *(side // 2 for side in patch.cut.shape)), has_skull)
 

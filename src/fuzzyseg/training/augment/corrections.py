@@ -11,6 +11,7 @@ from torch.nn import functional
 from fuzzyseg.core.arrays import Array, Mask
 from fuzzyseg.core.imaging import components
 from fuzzyseg.core.network.prompts import Mark, nearness, prompt_maps
+from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.training.augment.fields import Random, blur, ramp, waves
 from fuzzyseg.training.augment.patches import Patch
 
@@ -65,8 +66,8 @@ def _altered(truth: Tensor, patch: Patch, rng: Random) -> Tensor:
     """As another rater might have it: a wider or tighter edge, or another tissue in one place."""
     image = list(patch.images.values())[rng.integers(len(patch.images))]
     soft = blur(truth[0], 4 / patch.step)
-    if len(truth) > 1 and "TC" in patch.masks and (luck := rng.random()) < 0.6:
-        if luck < 0.2 and "t1ce" in patch.images and "ET" in patch.masks:
+    if len(truth) > 1 and set(REGIONS) <= set(patch.masks) and (luck := rng.random()) < 0.6:
+        if luck < 0.2 and "t1ce" in patch.images:
             return _with_another_rim(truth, patch, rng)
         return _with_another_core(truth, soft, patch, rng)
     chosen = int((soft.clamp(max=0.3) * torch.rand_like(soft) + 0.01 * image.abs()).argmax())

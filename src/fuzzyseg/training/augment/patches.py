@@ -78,19 +78,19 @@ def cut_patch(cut: Cut, step: float, sequences: Iterable[str], masks: Iterable[s
     box = tuple(map(slice, start, stop))
     parts = [stack.images[name][box] for name in sequences]
     parts += [stack.mask(name, box).view(np.uint8) for name in filled]
-    voxels = torch.from_numpy(np.stack(parts)).to(DEVICE)
+    voxels, (low, high) = torch.from_numpy(np.stack(parts)).to(DEVICE).float(), stack.limits
+    voxels[: len(sequences)].mul_((high - low) / 255).add_(low)  # first, so that margins are 0
     if is_plain:
         margins = np.stack([start - first, after - stop], 1)[::-1].ravel().tolist()
-        values = _reordered(functional.pad(voxels, margins), cut.frame).float()
+        values = _reordered(functional.pad(voxels, margins), cut.frame)
     else:
         scale = 2 / (stop - start)
         places = cut.offsets(cut.frame * scale[:, None], (cut.center - start + 0.5) * scale - 1)
         if cut.push:
             places[2] = places[2] - cut.push(cut) * (scale[2] / stack.step)
         grid = torch.stack(places[::-1], -1)[None]
-        values = functional.grid_sample(voxels[None].float(), grid, align_corners=False)[0]
-    low, high = stack.limits
-    images = values[: len(sequences)] * ((high - low) / 255) + low
+        values = functional.grid_sample(voxels[None], grid, align_corners=False)[0]
+    images = values[: len(sequences)]
     labels = dict.fromkeys(masks, torch.zeros_like(values[0]))
     labels |= dict(zip(filled, values[len(sequences) :], strict=True))
     ignored = labels.pop("ignore", None)

@@ -6,6 +6,7 @@ from torch import Tensor
 
 from fuzzyseg.core.network.inputs import BRIGHTEST
 from fuzzyseg.training.augment.fields import Random, blur, ramp, thickened, waves
+from fuzzyseg.training.augment.lesions import TUMOR_MASKS
 from fuzzyseg.training.augment.patches import Patch
 
 
@@ -63,7 +64,11 @@ def displace(patch: Patch, name: str, rng: Random) -> None:
     shift = np.rint(millimeters / patch.step).astype(int).tolist()
     patch.images[name] = patch.images[name].roll(shift, (0, 1, 2))
     if name == "t1ce" and np.linalg.norm(millimeters) > 3:  # the core can no longer be placed
-        patch.masks = {each: patch.masks[each] for each in ("brain", "WT")}
+        for each in TUMOR_MASKS[1:]:
+            patch.masks.pop(each, None)
+    elif name == "t1ce":
+        for each in {"TC", "ET"} & set(patch.masks):
+            patch.masks[each] = patch.masks[each].roll(shift, (0, 1, 2))
 
 
 def loosen_brain_mask(patch: Patch, has_skull: bool, rng: Random) -> None:

@@ -11,7 +11,7 @@ import changes
 import cohorts
 import numpy as np
 from common import publish, read, table
-from scipy.stats import spearmanr
+from scipy.stats import spearmanr, zscore
 
 import fuzzyseg
 from fuzzyseg import Recipe
@@ -30,6 +30,7 @@ from fuzzyseg.pipeline.run import Pipeline
 from fuzzyseg.pipeline.scoring import dice_by_region
 
 LESION_SIZES = (0.5, 1, 2, 4)  # mL
+CLUSTERS_VOTE = 0.5  # the networks have the rest
 
 
 @dataclass(frozen=True)
@@ -169,6 +170,32 @@ def estimates():
     publish("auto.md", "estimates", table(("Cases", *titles), rows))
 
 
+def edges():
+    """Whether fuzzy c-means would improve the outline, if it had a vote on the uncertain edge."""
+    counts = (2, 4, 8)
+
+    def changes_of_dice(case):
+        scan, truth = read(case)
+        chances, true = fuzzyseg.segment(scan).membership(), truth.labels > 0
+        edge = (chances > 0.05) & (chances < 0.95)
+        values = zscore([image[edge] for image in scan.sequences.values()], axis=1)
+        scores, own = [], chances[edge]
+        before = dice(chances > 0.5, true)
+        for count in counts:
+            shares = fuzzyseg.fcm(values[:, None], count, channel_axis=0).memberships()[:, 0]
+            vote = (shares @ own / shares.sum(axis=1)) @ shares
+            chances[edge] = own + CLUSTERS_VOTE * (vote - own)
+            scores.append(dice(chances > 0.5, true) - before)
+        return scores
+
+    rows = [
+        (kind.capitalize(), *(f"{change:+.4f}" for change in np.mean(found, axis=0)))
+        for kind in ("gliomas", "heads")
+        for found in [in_parallel(changes_of_dice, cohorts.set_aside(kind))]
+    ]
+    publish("auto.md", "edges", table(("Cases", *(f"{n} clusters" for n in counts)), rows))
+
+
 def anatomy():
     def scores(case):
         scan, true = read(case)[0], fuzzyseg.read_labels(cohorts.anatomy_file(case)).labels
@@ -209,7 +236,7 @@ def sequence_names():
 
 
 if __name__ == "__main__":
-    every = (accuracy, estimates, sequences, robustness, small_lesions, anatomy, sequence_names)
-    sections = {each.__name__: each for each in every}
+    of_tumors = (accuracy, estimates, sequences, robustness, small_lesions, edges)
+    sections = {each.__name__: each for each in (*of_tumors, anatomy, sequence_names)}
     for name in sys.argv[1:] or sections:
         sections[name]()

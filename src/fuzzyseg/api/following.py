@@ -1,6 +1,5 @@
 """Following a tumour over time."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
@@ -21,6 +20,7 @@ from fuzzyseg.io.visits import (
     by_patient,
     days_between,
     days_of,
+    distinct_names,
     in_order,
     is_order_guessed,
     names_tell_order,
@@ -124,13 +124,8 @@ def _of_one_patient(
         else inputs.as_scan(each)
         for each in visits
     ]
-    counts = Counter(each.case_id.casefold() for each in found)
-    found = [
-        replace(each, case_id=f"{each.case_id}_{number}")
-        if counts[each.case_id.casefold()] > 1
-        else each
-        for number, each in enumerate(found, 1)
-    ]
+    own_names = distinct_names([each.case_id for each in found])
+    found = [replace(each, case_id=name) for each, name in zip(found, own_names, strict=True)]
     cases, order, days = [each for each in found if isinstance(each, Case)], found, None
     if len(cases) == len(found):
         cases = [replace(each, visit=each.visit or each.case_id) for each in cases]

@@ -150,7 +150,12 @@ class Case:
             for each in self.candidates
             if each.source not in sources
         )
-        chosen = (Candidate(source, name, STATED) for name, source in stated.items() if source)
+        drawn_on = {each.source: each.drawn_on for each in self.candidates}
+        chosen = (
+            Candidate(source, name, STATED, drawn_on=drawn_on.get(source))
+            for name, source in stated.items()
+            if source
+        )
         return replace(self, candidates=(*chosen, *others), fault=None)
 
 

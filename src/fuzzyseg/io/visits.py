@@ -1,6 +1,7 @@
 """Each patient's visits, in order of time."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -33,6 +34,15 @@ class Visit(Protocol):
 
 
 AnyVisit = TypeVar("AnyVisit", bound=Visit)
+
+
+def distinct_names(visits: Sequence[str]) -> list[str]:
+    """Visits that share a name are numbered, since each one's files take its name."""
+    counts = Counter(name.casefold() for name in visits)
+    return [
+        f"{name}_{number}" if counts[name.casefold()] > 1 else name
+        for number, name in enumerate(visits, 1)
+    ]
 
 
 def by_patient(visits: Iterable[AnyVisit]) -> list[list[AnyVisit]]:

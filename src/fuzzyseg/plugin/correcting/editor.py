@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import Signal
 
-from fuzzyseg.core.conventions import BINARY
+from fuzzyseg.core.conventions import BINARY, Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.imaging import dilate, joined
 from fuzzyseg.core.progress import quietly
@@ -62,6 +62,7 @@ class Editor(EditQueue):
         self._prepared_for: object = None
         self._sketched: object = None
         self._watched: object = None  # the ID of the layer whose tool is followed
+        self._brush_in: Convention | None = None  # in which the brush's label was chosen
         self.queue_changed.connect(partial(self.sketch, ()))
 
     @property
@@ -75,12 +76,16 @@ class Editor(EditQueue):
 
     def refresh(self) -> None:
         """Follow the user, who may have taken up one of napari's tools or put it down."""
-        layer = self.layer
+        layer, document = self.layer, document_of(self.layer)
         if layer is not None and layer.unique_id != self._watched:
             self._watched = layer.unique_id
             layer.events.mode.connect(self._follow_mode)
             if self.tool:
                 self.guarded(partial(self._hand_over, layer))()
+        elif document and self.tool in NAPARI_MODES and document.convention != self._brush_in:
+            # After Undo, or on a review's next case, the brush's label may mean another tissue.
+            tool = None if self._lacks_tissue(document) else self.tool
+            self.guarded(partial(self.choose_tool, tool))()
         self.sketch(())
         self._prepare()
 
@@ -187,6 +192,7 @@ class Editor(EditQueue):
             self.workspace.viewer.layers.selection.active = layer
             set_visible(layer, True)
             layer.selected_label = operations.label_for(document.convention, self.tissue)
+            self._brush_in = document.convention
         layer.mode = NAPARI_MODES.get(self.tool, "pan_zoom") if self.tool else "pan_zoom"
 
     def _painted(self) -> Tissue | None:
@@ -197,9 +203,14 @@ class Editor(EditQueue):
             Tissue.TUMOR if convention.keeps_plain(self.tissue, "t1ce" in images) else self.tissue
         )
 
-    def _allow_tissue(self, layer: Any, document: Document) -> None:
+    def _lacks_tissue(self, document: Document) -> Tissue | None:
+        """The tissue that a brush paints, if the document has no label for it."""
         tissue, convention = self._painted() or Tissue.TUMOR, document.convention
-        if tissue is not Tissue.TUMOR and not (convention and convention.can_hold(tissue)):
+        has_label = tissue is Tissue.TUMOR or (convention and convention.can_hold(tissue))
+        return None if has_label else tissue
+
+    def _allow_tissue(self, layer: Any, document: Document) -> None:
+        if tissue := self._lacks_tissue(document):
             document.commit("tissues", operations.with_room_for(tissue, document.snapshot()))
             self.workspace.documents.show(layer)
 
@@ -209,7 +220,8 @@ class Editor(EditQueue):
             return
         tool = next((each for each, name in NAPARI_MODES.items() if name == mode), None)
         if tool or mode != "pan_zoom" or self.tool in NAPARI_MODES:
-            self.tool = tool
+            self.tool, document = tool, document_of(event.source)
+            self._brush_in = document.convention if document else None
             self.tool_changed.emit()
 
     def _show_clusters(self) -> None:

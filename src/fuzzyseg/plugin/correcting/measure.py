@@ -52,8 +52,8 @@ class MeasureSection(Section):
 
     def refresh(self) -> None:
         case = self.workspace.current()
-        layer = case and case.prediction
-        self.outline.setChecked(bool(layer and layer.contour))
+        self.outline.setChecked(bool(case and case.prediction and case.prediction.contour))
+        layer = self._layer()
         if self._measured not in (None, layer and edit_mark(layer)):
             self._measured = None
             for widget in (self.lesions, self.extent, self.table):
@@ -64,13 +64,18 @@ class MeasureSection(Section):
                 for name in (overlays.DIAMETERS, overlays.BOX):
                     display.remove(self.workspace, name)
 
+    def _layer(self) -> Any:
+        """The labels that are being corrected; else a result, or else the truth."""
+        case, editor = self.workspace.current(), Controls.of(self.workspace).editor
+        return editor.layer or (case and (case.prediction or case.truth))
+
     def measure(self) -> None:
         case = self.workspace.required()
-        if (layer := case.prediction) is None:
+        if (layer := self._layer()) is None:
             raise InputError("There are no labels to measure; press Run on the Segment page.")
         load_scan = case.loader()
         load_labels = case.labels_loader(layer)
-        boxed = self.box.isChecked()
+        boxed, name = self.box.isChecked(), layer.name
 
         def work() -> tuple[Any, ...]:
             scan = load_scan()
@@ -80,7 +85,8 @@ class MeasureSection(Section):
             sides = [
                 f"{(part.stop - part.start) * s:.0f}" for part, s in zip(box, steps, strict=True)
             ]
-            size = f"Bounding box {' × '.join(sides[::-1])} {'mm' if grid.spacing else 'pixels'}."
+            unit = "mm" if grid.spacing else "pixels"
+            size = f"Of {name}. Bounding box {' × '.join(sides[::-1])} {unit}."
             has_lesions = whole.ndim == 3 and grid.spacing
             lesions = measure_lesions(labels, atlas_of(scan)) if has_lesions else Lesions()
             drawn: dict[str, Any] = dict.fromkeys((overlays.BOX, overlays.DIAMETERS))

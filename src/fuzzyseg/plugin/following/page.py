@@ -23,6 +23,7 @@ from fuzzyseg.plugin.following.series import Series
 from fuzzyseg.plugin.following.strip import CHANGE, LABELS, SCANS, VisitStrip, show_visit
 from fuzzyseg.plugin.opening.files_bar import open_in_background
 from fuzzyseg.plugin.opening.paths import Opened, read_case
+from fuzzyseg.plugin.opening.remembered import as_remembered
 from fuzzyseg.plugin.state.tags import KEY
 from fuzzyseg.plugin.state.window import dock_under_canvas, is_open
 from fuzzyseg.plugin.state.workspace import Workspace
@@ -35,6 +36,7 @@ from fuzzyseg.plugin.widgets.parts import (
     checkbox,
     color_key,
     column,
+    convention_choice,
     folded,
     labelled,
     row,
@@ -57,6 +59,7 @@ class FollowUpPage(Page):
             ToolRows(workspace),
         )
         self._dock: Any = None
+        self._opened: Sequence[Case] = ()
         self._listed: list[tuple[int, Tracked]] = []  # the lesions in the table, with their visits
         series.course_changed.connect(self._show_course)
         self.callipers.moved.connect(self._show_course)
@@ -90,6 +93,10 @@ class FollowUpPage(Page):
         )
         self.own_masks.setChecked(series.own_masks)
         self.own_masks.toggled.connect(partial(setattr, series, "own_masks"))
+        self.convention = convention_choice("mask")
+        self.convention.activated.connect(
+            lambda: setattr(series, "convention", self.convention.value)
+        )
         self.mode = Choice(
             "What the visits under the scan show.", {m: m for m in (CHANGE, LABELS, SCANS)}
         )
@@ -112,7 +119,8 @@ class FollowUpPage(Page):
         self._results.hide()
         self.tools.rare_tools.hide()
         starters = row(self.folder_button, self.table_button, self.compare_button, self.save_button)
-        options = folded("Options", self.own_masks, self.reset_button)
+        convention = labelled("Convention", self.convention)
+        options = folded("Options", self.own_masks, convention, self.reset_button)
         self.lay_out(
             [starters, self._patient_row, self._advice, self._results, options], [self.tools]
         )
@@ -130,26 +138,33 @@ class FollowUpPage(Page):
 
     def open_visits(self, cases: Sequence[Case]) -> None:
         """They replace the cases that are open, and are then compared."""
+        self.patient.select(self._opened)  # until these have opened
         if not 2 <= len(cases) <= _MOST_VISITS:
             raise InputError(f"Choose 2 to {_MOST_VISITS} visits of one patient, not {len(cases)}.")
         if fault := next((each.date_fault for each in cases if each.date_fault), None):
             raise InputError(fault)
         workspace, days = self.workspace, days_of(cases) or []
-        if not workspace.close_cases(workspace.cases()):
-            return
-        self.series.forget()
-        self.callipers.reset()
         reading = (workspace.register, workspace.reference)
 
-        def read() -> Opened:
+        def read() -> list[Opened]:
+            report("Opening", 0.0)
             with quietly():
-                visits = [read_case(case, *reading) for case in cases]
+                return [read_case(as_remembered(case) or case, *reading) for case in cases]
+
+        def done(visits: list[Opened]) -> None:
+            if not workspace.close_cases(workspace.cases()):
+                return
+            self.series.forget()
+            self.callipers.reset()
+            self._opened = cases
+            self.patient.select(cases)
             keys = [each.layers[0][1]["metadata"][KEY].case for each in visits]
             self.series.guessed = set(keys if is_order_guessed(cases) else ())
             self.series.days, self.series.order = dict(zip(keys, days, strict=False)), []
-            return Opened.together(visits)
+            compare = self.series.guarded(self.series.compare)
+            open_in_background(self, lambda: Opened.together(visits), compare)
 
-        open_in_background(self, read, self.series.guarded(self.series.compare))
+        self.jobs.start(read, done)
 
     def showEvent(self, _event: object) -> None:
         self._show_strip()

@@ -6,13 +6,14 @@ from typing import Any
 
 from qtpy.QtCore import Signal
 
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.progress import quietly
 from fuzzyseg.editing.document import State
 from fuzzyseg.followup.course import Course
 from fuzzyseg.followup.segmenting import Given, segmented_visits
 from fuzzyseg.followup.visit import CORRECTED, OWN_MASK, OWN_SOURCES, Visit
-from fuzzyseg.io.visits import days_between
+from fuzzyseg.io.visits import days_between, distinct_names
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.plugin.state import display
 from fuzzyseg.plugin.state.cases import OpenCase
@@ -38,6 +39,7 @@ class Series(Section):
         self.order: list[CaseKey] = []  # as last compared, since a case may be opened again
         self.guessed: set[CaseKey] = set()  # those whose order nothing tells
         self.own_masks = True
+        self.convention: Convention | None = None  # of those masks, if the user has named it
         self._marks: list[object] = []  # the state of each visit's labels in the course
         self._measuring = Jobs(self)
         self._measuring.failed.connect(self._fail)
@@ -61,14 +63,17 @@ class Series(Section):
         recipe = self.workspace.recipe(self.workspace.method).replace(this_case_only=None)
 
         is_guessed = None in days and self.guessed >= set(keys)
+        names = distinct_names([key.name for key in keys])
+        trusted = OWN_SOURCES if self.own_masks else (CORRECTED,)
 
         def work() -> tuple[list[Visit], list[LayerData | None]]:
             given = []
-            for (load, load_labels), day in zip(loaders, days, strict=True):
+            for (load, load_labels), day, own in zip(loaders, days, names, strict=True):
                 labels, source = load_labels()
-                if not (labels and source in OWN_SOURCES):
+                if not (labels and source in trusted):
                     labels, source = None, ""
-                given.append(Given(load(), labels, source, day, is_guessed))
+                scan = replace(load(), case_id=own)
+                given.append(Given(scan, labels, source, day, is_guessed))
             visits = segmented_visits(given, recipe)
             layers: list[LayerData | None] = []
             for key, visit, each, is_copied in zip(keys, visits, given, copied, strict=True):
@@ -190,7 +195,8 @@ class Series(Section):
         """Gives the visit's labels, and where they are from."""
         if (layer := self._layer(case)) is None:
             return lambda: (None, "")
-        load, document = case.labels_loader(layer), document_of(layer)
+        stated = self.convention if layer is case.truth else None
+        load, document = case.labels_loader(layer, stated), document_of(layer)
         if (document and document.is_edited) or (_is_work(layer) and layer is not case.truth):
             return lambda: (replace(load(), path=None), CORRECTED)
         method = document and document.state.method

@@ -12,6 +12,7 @@ from fuzzyseg.core.progress import quietly, report
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.figures.thumbnails import thumbnail
 from fuzzyseg.io.candidates import Case, CaseInDoubt
+from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.images import open_image
 from fuzzyseg.io.names import TRUTH
 from fuzzyseg.pipeline.source import Source
@@ -42,7 +43,7 @@ class CaseForm(QDialog):
         first, stop, rest = str(doubt).replace("\n", " ").partition(". ")
         self.message, self.case = text(first + stop), Choice("The case to start from.")
         self.case.offer((each.case_id, each) for each in self._cases)
-        self.case.activated.connect(self._fill)
+        self.case.activated.connect(self._start_from_case)
         titles = _TITLES | {TRUTH: "Ground truth"}
         if any(UNKNOWN_SEQUENCE in each.images for each in self._cases):
             titles[UNKNOWN_SEQUENCE] = "Unknown kind"
@@ -65,8 +66,9 @@ class CaseForm(QDialog):
         if rest:
             layout.addWidget(folded("More about the files", text(rest)))
         layout.addWidget(self.buttons)
-        self._fill()
-        self.jobs = Jobs(self)
+        self.jobs, self._judging = Jobs(self), Jobs(self)
+        self._judging.busy_changed.connect(self._rest)
+        self._start_from_case()
         self.jobs.start(self._make_thumbnails, lambda _: None, self._show_thumbnail)
 
     def _card(self, name: str, title: str) -> QWidget:
@@ -82,11 +84,24 @@ class CaseForm(QDialog):
         card.setFixedWidth(_PICTURE)
         return card
 
-    def _fill(self) -> None:
+    def _start_from_case(self, *_: object) -> None:
+        """Its voxels may yet show a T1 to be the T1ce, as they would if it opened with no form."""
+        self._fill(case := self.case.value)
+        if any(each.contrast_is_open for each in case.candidates):
+            self._judging.start(lambda: with_contrast_judged(case), self._fill)
+        else:
+            self._judging.cancel()
+
+    def _rest(self, is_judging: bool) -> None:
+        open_button = self.buttons.button(QDialogButtonBox.StandardButton.Open)
+        for widget in (open_button, *self.choices.values()):
+            widget.setEnabled(not is_judging)
+
+    def _fill(self, reading: Case) -> None:
         """Each list begins with the images that look like its own kind."""
-        case = as_remembered(self.case.value) or self.case.value
+        case = as_remembered(reading) or reading
         for name, choice in self.choices.items():
-            likely = [each.source for each in self.case.value.candidates if each.content == name]
+            likely = [each.source for each in reading.candidates if each.content == name]
             sources = dict.fromkeys([*likely, *self._sources])
             choice.offer([("None", None), *((each.title, each) for each in sources)])
             choice.select(case.truth if name == TRUTH else case.images.get(name))

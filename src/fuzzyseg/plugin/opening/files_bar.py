@@ -16,7 +16,7 @@ from fuzzyseg.io.discovery import find_cases
 from fuzzyseg.io.sample import phantom
 from fuzzyseg.io.saving import WouldReplace
 from fuzzyseg.plugin.opening.case_form import MOST_IMAGES, CaseForm, sources_in
-from fuzzyseg.plugin.opening.paths import Opened, open_path, read_case
+from fuzzyseg.plugin.opening.paths import Opened, open_paths, read_case
 from fuzzyseg.plugin.state import display
 from fuzzyseg.plugin.state.admission import admit
 from fuzzyseg.plugin.state.cases import is_truth
@@ -116,11 +116,7 @@ class FilesBar(Section):
     def open_paths(self, paths: Sequence[Path]) -> None:
         register, hosts = self.workspace.register, self.workspace.cases()
         reference = self.workspace.reference
-
-        def read() -> Opened:
-            return Opened.together([open_path(path, register, hosts, reference) for path in paths])
-
-        open_in_background(self, read)
+        open_in_background(self, lambda: open_paths(paths, register, hosts, reference))
 
     def open_case(self, case: Case) -> None:
         register, reference = self.workspace.register, self.workspace.reference
@@ -144,8 +140,11 @@ class FilesBar(Section):
         shown = self.workspace.required()
         assert shown.origin is not None
         source = shown.origin.sources[shown.origin.primary]
+        found = shown.found
 
         def work() -> Case:
+            if found and len(found.candidates) > 1:  # else it was one file, which may have siblings
+                return found
             cases = find_cases(source.path if source.frames else source.path.parent)
             files = set(source.files)
             own = (c for c in cases if any(files & set(e.source.files) for e in c.candidates))

@@ -31,16 +31,28 @@ class Opened:
     layers: list[LayerData] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
+    @property
+    def has_scan(self) -> bool:
+        return any(kind == "image" for _, _, kind in self.layers)
+
     @classmethod
     def together(cls, parts: Sequence["Opened"]) -> "Opened":
         layers = [layer for each in parts for layer in each.layers]
         return cls(layers, [note for each in parts for note in each.notes])
 
 
-def open_path(
-    path: Path, register: bool = True, hosts: Sequence[OpenCase] = (), reference: str = ""
+def open_paths(
+    paths: Sequence[Path], register: bool, hosts: Sequence[OpenCase], reference: str
 ) -> Opened:
-    """A file of labels joins one of the `hosts`, the cases that are open, if it fits."""
+    """A file of labels joins a scan among the `paths`, or else one of the open `hosts`."""
+    if len(paths) > 1:
+        parts = [_open_path(path, register, (), reference) for path in paths]
+        if any(each.has_scan for each in parts):
+            return Opened.together(sorted(parts, key=lambda each: not each.has_scan))
+    return Opened.together([_open_path(path, register, hosts, reference) for path in paths])
+
+
+def _open_path(path: Path, register: bool, hosts: Sequence[OpenCase], reference: str) -> Opened:
     path = path.absolute()
     if formats.unwrapped(path).is_file():
         owners = [each.case.name for each in hosts] or [""]
@@ -85,9 +97,9 @@ def open_case(case: Case, scan: Scan, convention: Convention | None = None) -> O
         notes.append(f"The ground truth was not opened: {error}")
     if truth and truth.path and _is_own(truth.path) and not _is_stated(case):
         work = document_layer(truth, formats.stem(truth.path), Role.LABELS, case_of(scan))
-        layers = [*scan_layers(scan, None), work]
+        layers = [*scan_layers(scan, None, case), work]
     else:
-        layers = scan_layers(scan, truth)
+        layers = scan_layers(scan, truth, case)
     for copy, labels in abandoned(scan):
         name = labels.name.removesuffix(" recovered") + " recovered"
         owner = case_of(scan)

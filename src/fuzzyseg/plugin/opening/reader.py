@@ -31,16 +31,14 @@ def read(path: Paths) -> "list[LayerData]":
     from napari.utils.notifications import show_info
 
     from fuzzyseg.io.candidates import CaseInDoubt
-    from fuzzyseg.plugin.opening.paths import Opened, open_path
+    from fuzzyseg.plugin.opening.paths import open_paths
     from fuzzyseg.plugin.state.tags import KEY
 
     workspace = _current_workspace()
     register, hosts = (workspace.register, workspace.cases()) if workspace else (True, [])
     reference = workspace.reference if workspace else ""
     try:
-        opened = Opened.together(
-            [open_path(each, register, hosts, reference) for each in _listed(path)]
-        )
+        opened = open_paths(_listed(path), register, hosts, reference)
     except CaseInDoubt as doubt:
         if workspace is None:
             raise

@@ -6,6 +6,7 @@ from typing import Any
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
 
+from fuzzyseg.cohort import shareable
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score
 from fuzzyseg.core.progress import quietly, report
@@ -72,18 +73,18 @@ class Comparison(QWidget):
             for layer in self._layers()
             if (edit_mark(layer), self._truth) == (self._scored[layer.unique_id], earlier)
         }
-        if valid != set(self._rows):
-            self._rows = {key: rows for key, rows in self._rows.items() if key in valid}
-            self._scored = {key: self._scored[key] for key in valid}
+        self.drop(self.layer_ids - valid)
+
+    def drop(self, layer_ids: set[object]) -> None:
+        if dropped := layer_ids & self.layer_ids:
+            for key in dropped:
+                del self._rows[key], self._scored[key]
             self._show()
 
     def add(self, case: CaseKey, layer: Any, scores: Scores | None) -> None:
-        if case != self._workspace.required().case:
+        if case != (shown := self._workspace.required()).case:
             return
-        tag = tag_of(layer)
-        name = layer.name.removesuffix(
-            f" · {case.name}"
-        ) + FITTED * self._workspace.required().is_fitted(layer)
+        tag, name = tag_of(layer), shown.shareable_name(layer) + FITTED * shown.is_fitted(layer)
         self._scored[layer.unique_id] = edit_mark(layer)
         self._rows[layer.unique_id] = [
             {"case": case.name, "method": name, **each, "seconds": tag and tag.seconds}
@@ -185,5 +186,11 @@ class Comparison(QWidget):
     def _export(self) -> None:
         self._page.refresh()  # napari does not announce every edit
         if path := self._page.ask_target("Export the comparison", "comparison.csv", "CSV (*.csv)"):
-            write_csv(path, self.rows)
+            write_csv(path, list(map(_shareable, self.rows)))
             self._page.say(f"Saved {path.name}.")
+
+
+def _shareable(row: dict[str, Any]) -> dict[str, Any]:
+    return (
+        row | {"truth": shareable.file_name(row["truth"], row["case"])} if "truth" in row else row
+    )

@@ -33,14 +33,17 @@ class FigureDialog(QDialog):
         self,
         page: Section,
         layers: list[Any],
-        convention: Convention | None,
+        conventions: list[Convention | None],
         load_truth: Callable[[], LabelMap] | None,
         errors: bool,
     ) -> None:
         super().__init__(page)
         self._page, self._jobs, case = page, Jobs(self), page.workspace.required()
         self._name, self._load, self._load_truth = case.case.name, cache(case.loader()), load_truth
-        self._loaders = [(case.title_of(x), case.labels_loader(x, convention)) for x in layers]
+        self._loaders = [
+            (case.title_of(layer), case.labels_loader(layer, stated))
+            for layer, stated in zip(layers, conventions, strict=True)
+        ]
         self.figure: Figure | None = None
         places: dict[str, Any] = {}
         if shown := current_slice(page.workspace.viewer, case.primary):

@@ -1,20 +1,22 @@
 """Scores against ground truth: one layer in detail, or many side by side."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 from qtpy.QtWidgets import QTabWidget
 
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
 from fuzzyseg.core.evaluation.scores import SCORE_TITLES, format_score
 from fuzzyseg.core.progress import report
 from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scoring import Pair, Scores
+from fuzzyseg.plugin.correcting.controls import Controls
 from fuzzyseg.plugin.scoring.comparison import Comparison
 from fuzzyseg.plugin.scoring.figure import FigureDialog
-from fuzzyseg.plugin.state import display, overlays
 from fuzzyseg.plugin.state.workspace import Workspace
+from fuzzyseg.plugin.viewing.errors import Errors
 from fuzzyseg.plugin.widgets.page import Page
 from fuzzyseg.plugin.widgets.parts import (
     Choice,
@@ -42,9 +44,17 @@ class MetricsPage(Page):
         )
         self.overlay.activated.connect(self.guarded(self.score))
         self._picked: set[Choice] = set()  # by the user, so not to be changed by us
-        for choice in (self.prediction, self.truth):
+        self._stated: dict[object, Convention | None] = {}  # by layer ID
+        self._conventions = {
+            self.prediction: self.prediction_convention,
+            self.truth: self.truth_convention,
+        }
+        for choice, convention in self._conventions.items():
             choice.activated.connect(lambda _, choice=choice: self._picked.add(choice))
+            convention.activated.connect(self.guarded(partial(self._state_convention, choice)))
+        self.prediction.activated.connect(self.guarded(self.refresh))
         self.truth.activated.connect(self.guarded(self._use_truth))
+        self._errors = Controls.of(workspace).view_commands.errors
         self._shown: tuple[object, object] = (None, None)
         self.scores = Scores()
         self.figure: FigureDialog | None = None
@@ -89,8 +99,7 @@ class MetricsPage(Page):
             self._picked.clear()
             self.table.hide()
             self.comparison.clear()
-            self.prediction_convention.select(None)
-            self.truth_convention.select(None)
+            self._stated.clear()
         if (newest and newest.unique_id) != self._shown[1]:
             self._picked.discard(self.prediction)
         self._shown = (key, newest and newest.unique_id)
@@ -101,9 +110,21 @@ class MetricsPage(Page):
             chosen = choice.value if choice in self._picked and choice.value in layers else default
             choice.offer((layer.name, layer) for layer in layers)
             choice.select(chosen)
+            self._conventions[choice].select(self._stated.get(chosen and chosen.unique_id))
         self.comparison.drop_outdated(self.truth.value)
-        if self._detailed not in self.comparison.layer_ids:
+        shown = self.prediction.value and self.prediction.value.unique_id
+        if self._detailed not in {shown} & self.comparison.layer_ids:
             self.table.hide()
+
+    def _state_convention(self, choice: Choice) -> None:
+        """It is the layer's own, and scores that read the layer another way no longer hold."""
+        if (layer := choice.value) is not None:
+            self._stated[layer.unique_id] = self._conventions[choice].value
+            self.comparison.drop(
+                self.comparison.layer_ids if choice is self.truth else {layer.unique_id}
+            )
+            self._errors.remove()
+        self.refresh()
 
     def _use_truth(self) -> None:
         self.workspace.required().session.use_truth(self.truth.value)
@@ -127,31 +148,27 @@ class MetricsPage(Page):
             raise InputError(
                 f"{layer.name} is both prediction and truth, which would prove nothing."
             )
-        load = case.labels_loader(layer, self.prediction_convention.value)
+        stated = (self.prediction_convention.value, self.truth_convention.value)
+        load = case.labels_loader(layer, stated[0])
+        errors = Errors(case.case, (layer, self.truth.value), stated, region)
 
-        def work() -> tuple[Scores, Any]:
+        def work() -> Scores:
             report("Scoring", 0.0)
-            pair = Pair(load(), load_truth())
-            scores = pair.scores()
-            if region not in scores:
-                return scores, None
-            return scores, overlays.error_layer(
-                *pair.masks(region), case.case, pair.prediction.grid
-            )
+            return Pair(load(), load_truth()).scores()
 
-        def done(outcome: tuple[Scores, Any]) -> None:
+        def done(scores: Scores) -> None:
             self._detailed = layer.unique_id
-            self._show_scores(outcome[0])
-            self.comparison.add(case.case, layer, outcome[0])
-            if outcome[1]:
-                display.show(self.workspace, outcome[1])
+            self._show_scores(scores)
+            self.comparison.add(case.case, layer, scores)
+            if region in scores:
+                self._errors.draw(errors)
             else:
-                display.remove(self.workspace, overlays.ERRORS)
-            is_fitted = case.is_fitted(layer)
+                self._errors.remove()
             self.say(
-                f"Scored {layer.name}" + (", fitted to this scan." if is_fitted else "."),
-                str(outcome[0].basis),
-                f"There is no {region} to colour." if region and not outcome[1] else "",
+                f"Scored {layer.name}"
+                + (", fitted to this scan." if case.is_fitted(layer) else "."),
+                str(scores.basis),
+                f"There is no {region} to colour." if region and region not in scores else "",
             )
 
         self.jobs.start(work, done)
@@ -173,7 +190,7 @@ class MetricsPage(Page):
             x for x in self.workspace.viewer.layers if x.unique_id in self.comparison.layer_ids
         )
         layers = list(compared) or list(filter(None, [self.prediction.value]))
-        stated = self.prediction_convention.value if len(layers) == 1 else None
+        stated = [self._stated.get(layer.unique_id) for layer in layers]
         self.figure = FigureDialog(
             self, layers, stated, self.truth_loader(), bool(self.overlay.value)
         )

@@ -16,8 +16,10 @@ from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.core.words import FITTED
 from fuzzyseg.editing.session import Session
 from fuzzyseg.io import names
+from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.label_files import whole_labels
 from fuzzyseg.io.pictures import LUMA
+from fuzzyseg.io.pseudonyms import gives_away
 from fuzzyseg.methods import METHODS
 from fuzzyseg.pipeline.align import aligned
 from fuzzyseg.pipeline.grid import Grid
@@ -80,9 +82,19 @@ class OpenCase:
         recipe = document and document.state.recipe
         return bool(recipe and recipe.fitted_to and self.checksum_loader()() in recipe.fitted_to)
 
+    def shareable_name(self, layer: Any) -> str:
+        """A layer's own name, or a stand-in if that would tell who the patient is."""
+        name, study = (
+            layer.name.removesuffix(f" · {self.case.name}"),
+            self.found and self.found.study,
+        )
+        if study and gives_away(name, study):
+            return f"labels {self.layers.index(layer) + 1}"
+        return name
+
     def title_of(self, layer: Any) -> str:
         """A layer's name in words, for a reader of a figure."""
-        name = layer.name.removesuffix(f" · {self.case.name}")
+        name = self.shareable_name(layer)
         method, space, rest = name.partition(" ")
         title = METHODS[method].title + space + rest if method in METHODS else name
         return title + FITTED * self.is_fitted(layer)
@@ -120,6 +132,11 @@ class OpenCase:
         """The scan that all its sequences were opened with, if they were opened together."""
         first, *others = (tag.origin if tag else None for tag in map(tag_of, self.images.values()))
         return first if all(each is first for each in others) else None
+
+    @property
+    def found(self) -> Case | None:
+        """The files that it was opened from, with those that were left out."""
+        return tag.found if (tag := tag_of(self.primary)) else None
 
     def loader(self) -> Callable[[], Scan]:
         """Takes what it needs from the layers now, and leaves any slow reading for a thread."""

@@ -14,6 +14,7 @@ from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.editing.document import Document, State
 from fuzzyseg.figures import drawing
 from fuzzyseg.figures.drawing import Legend
+from fuzzyseg.io.candidates import Case
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scan import Scan
 from fuzzyseg.plugin.state.geometry import placement
@@ -39,15 +40,13 @@ def case_of(scan: Scan) -> CaseKey:
     return CaseKey(str(place), scan.case_id, scan.convention)
 
 
-def scan_layers(scan: Scan, truth: LabelMap | None) -> list[LayerData]:
+def scan_layers(scan: Scan, truth: LabelMap | None, found: Case | None = None) -> list[LayerData]:
     """The best sequence for tumours is on top of the others, and the only one showing."""
     case, layers = case_of(scan), []
     for sequence in reversed(SEQUENCE_TITLES):
         if sequence in scan.sequences:
-            source = scan.sources.get(sequence)
-            tag = Tag(
-                Role.SEQUENCE, case, scan.grid, source.path if source else None, sequence, scan
-            )
+            path = source.path if (source := scan.sources.get(sequence)) else None
+            tag = Tag(Role.SEQUENCE, case, scan.grid, path, sequence, scan, found)
             name = scan.case_id if sequence == UNKNOWN_SEQUENCE else SEQUENCE_TITLES[sequence]
             image = scan.sequences[sequence]
             layers.append(image_layer(image, name, tag, visible=sequence == scan.primary))

@@ -27,7 +27,13 @@ def is_named_for(path: Path, case: str, scan: Path | None) -> bool | None:
         return True
     is_elsewhere = path.parent != scan.parent and case == scan.parent.name
     is_another_case = is_elsewhere and path.parent.parent == scan.parent.parent
-    return False if is_another_case and name.content == names.TRUTH else None
+    is_named = name.content == names.TRUTH
+    return False if is_another_case and (is_named or _has_sequences(path.parent)) else None
+
+
+def _has_sequences(folder: Path) -> bool:
+    volumes = filter(formats.is_volume, folder.glob("*"))
+    return any(names.parse(formats.stem(each)).content in SEQUENCE_TITLES for each in volumes)
 
 
 def name_of(layer: Any) -> names.Name:

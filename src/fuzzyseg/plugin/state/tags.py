@@ -11,6 +11,7 @@ from fuzzyseg.core.conventions import BRATS2023, Convention
 from fuzzyseg.core.preprocessing.steps import Preprocessing
 from fuzzyseg.editing.document import Document
 from fuzzyseg.editing.recovery import RecoveryCopy
+from fuzzyseg.io.candidates import Case
 from fuzzyseg.io.marks import checksum_of
 from fuzzyseg.pipeline.grid import Grid
 from fuzzyseg.pipeline.scan import Scan
@@ -47,6 +48,7 @@ class Tag:
     source: Path | None = None
     sequence: str | None = None
     origin: Scan | None = None  # the scan that a sequence or a truth was opened with
+    found: Case | None = None  # the files that a sequence was chosen among
     preprocessing: Preprocessing | None = None
     document: Document | None = None
     recovered: RecoveryCopy | None = None  # the copy that the document came back from

@@ -8,12 +8,12 @@ from fuzzyseg.core.sequences import SEQUENCE_TITLES
 from fuzzyseg.core.tumor.doubt import least_certain
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.lesions import measure_lesions
-from fuzzyseg.pipeline.scoring import Pair
 from fuzzyseg.plugin.state import display, overlays
 from fuzzyseg.plugin.state.cases import OpenCase
 from fuzzyseg.plugin.state.layers import OPACITY, LayerData, set_visible
 from fuzzyseg.plugin.state.tags import Role, document_of
 from fuzzyseg.plugin.state.workspace import Workspace
+from fuzzyseg.plugin.viewing.errors import ErrorOverlay, Errors
 from fuzzyseg.plugin.viewing.slices import crosshair, frame_case, go_to, go_to_tumor, show_plane
 from fuzzyseg.plugin.widgets.page import Section
 
@@ -25,6 +25,8 @@ class ViewCommands(Section):
         super().__init__(workspace)
         self._hidden: list[Any] = []  # labels that the user has switched off
         self._behind_surface: list[Any] = []
+        self.errors = ErrorOverlay(workspace)
+        self.errors.setParent(self)
         workspace.switching.connect(self._restore)
         workspace.view_changed.connect(self._leave_surface)
 
@@ -60,7 +62,7 @@ class ViewCommands(Section):
         if shown == [result] and errors is None:
             self._show_errors(case, truth, result)
             return
-        display.remove(self.workspace, overlays.ERRORS)
+        self.errors.remove()
         name = {2: "truth", 1: "result" if truth in shown else "both", 0: "both"}[len(shown)]
         set_visible(truth, name != "result")
         set_visible(result, name != "truth")
@@ -68,18 +70,11 @@ class ViewCommands(Section):
         self.say({"both": "The result, and the truth's outline."}.get(name, f"The {name} alone."))
 
     def _show_errors(self, case: OpenCase, truth: Any, result: Any) -> None:
-        loaders = [case.labels_loader(each) for each in (result, truth)]
-
-        def work() -> LayerData:
-            pair = Pair(*(load() for load in loaders))
-            return overlays.error_layer(*pair.masks(pair.regions[0]), case.case, case.grid)
-
-        def done(layer_data: LayerData) -> None:
-            display.show(self.workspace, layer_data)
+        def done() -> None:
             set_visible(result, False)
             self.say("Errors: green is right, red is too much, and blue is missed.")
 
-        self.jobs.start(work, done)
+        self.errors.draw(Errors(case.case, (result, truth)), done)
 
     def toggle_outline(self) -> None:
         layer = self._labels(self.workspace.required())

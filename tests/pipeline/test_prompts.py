@@ -9,9 +9,11 @@ from scipy import ndimage
 
 import fuzzyseg
 from fuzzyseg import Hint, Recipe
+from fuzzyseg.core.conventions import BINARY, BRATS2023
 from fuzzyseg.core.evaluation.overlap import dice
 from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.network.model import Model
+from fuzzyseg.core.tissues import Tissue
 from fuzzyseg.editing import operations
 from fuzzyseg.editing.document import Document, State
 from fuzzyseg.pipeline.labels import LabelMap
@@ -92,6 +94,63 @@ def test_a_hint_undoes_neither_the_brush_nor_an_earlier_hint(pipeline, small):
     assert (set(document.labels[stroke]), document.labels[z + 2, y, x]) == ({2}, 0)
     hint = Hint(True, [(z, y + 2, x)], "core")
     assert set(operations.hinted(hint, pipeline, document.snapshot()).labels[stroke]) != {2}
+
+
+def box_round(mask, tissue=None, learned=None, margin=1):
+    """On the slice where the mask is deepest."""
+    z = deepest(mask)[0]
+    rows, columns = bounding_box(mask[z], margin)
+    corners = [(z, rows.start, columns.start), (z, rows.stop - 1, columns.stop - 1)]
+    return Hint(True, corners, tissue, lasso=True, learned=learned)
+
+
+def document_with(labels, truth, convention=BRATS2023):
+    return Document(replace(truth, labels=labels).following(convention), BRATS2023)
+
+
+def give(document, pipeline, hint):
+    document.commit("hint", operations.hinted(hint, pipeline, document.snapshot()))
+    return document.labels
+
+
+def test_an_earlier_box_holds_only_what_it_said(pipeline, small):
+    truth = small[1]
+    document, core = document_with(0 * truth.labels, truth), truth.labels == 1
+    z = deepest(truth.labels > 0)[0]
+    give(document, pipeline, box_round(truth.labels > 0))
+    document.commit("lesion", document.snapshot().edited(0 * truth.labels))
+    y, x = deepest(core[z + 1])
+    labels = give(document, pipeline, Hint(True, [(z + 1, y, x)]))
+    assert labels[z][core[z]].all()
+    document.commit("run", document.snapshot().edited(2 * (truth.labels > 0).view(np.uint8)))
+    labels = give(document, pipeline, Hint(True, [(z + 1, y, x)], "core"))
+    assert (labels[z][core[z]] == 1).mean() > 0.7
+
+
+@pytest.mark.parametrize(("tissue", "label"), [("enhancing", 3), ("edema", 2)])
+def test_a_box_renames_a_part_of_the_tumor(pipeline, small, tissue, label):
+    truth = small[1]
+    hint = box_round(core := truth.labels == 1, tissue, margin=0)
+    labels = give(document_with(truth.labels, truth), pipeline, hint)
+    assert (labels[deepest(core)], ((labels > 0) == (truth.labels > 0)).all()) == (label, True)
+    assert np.count_nonzero(labels[core] == label) > 30
+
+
+@pytest.mark.parametrize("learned", [True, False])
+def test_a_box_round_a_lesion_adds_what_is_missing_of_it(pipeline, small, learned):
+    whole = small[1].labels > 0
+    inner = ndimage.binary_erosion(whole, iterations=2)
+    document = document_with(inner.view(np.uint8), small[1], BINARY)
+    labels = give(document, pipeline, box_round(whole, learned=learned))
+    assert dice(labels > 0, whole) > dice(inner, whole) + 0.1
+
+
+def test_the_brush_holds_when_the_labels_gain_tissues(pipeline, small):
+    truth = small[1]
+    document = document_with(0 * truth.labels, truth, BINARY)
+    document.labels[24, 22:26, 18:22] = 1
+    document.commit("tissues", operations.with_room_for(Tissue.CORE, document.snapshot()))
+    assert (document.labels.max(), len(document.snapshot().painted)) == (2, 16)
 
 
 @pytest.mark.parametrize("method", ["cascade", "fcm"])

@@ -169,7 +169,7 @@ class Document:
     def snapshot(self) -> Snapshot:
         version = self.version
         strokes = (each for each in self._edits[: self._position] if each.kind in _BY_HAND)
-        kept = [each.voxels[self.labels.take(each.voxels) == each.after] for each in strokes]
+        kept = [each.voxels[self._still_painted(each)] for each in strokes]
         painted = np.concatenate(kept) if kept else None
         return Snapshot(self.labels.copy(), self.state, self._origin, self._usual, version, painted)
 
@@ -225,6 +225,13 @@ class Document:
             label = edit.after[0]
             strokes.append(edit.voxels)
         return np.concatenate(strokes), int(label or 0)
+
+    def _still_painted(self, stroke: Edit) -> Array:
+        """Under another convention, the same tissues have other values."""
+        now = self.labels.take(stroke.voxels)
+        if stroke.states[1].candidates == self.state.candidates:
+            return np.asarray(now == stroke.after)
+        return np.asarray((now == 0) == (stroke.after == 0))
 
     def _push(self, kind: str, voxels: Array, after: Array, state: State) -> None:
         edit = Edit(

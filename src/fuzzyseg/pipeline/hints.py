@@ -18,6 +18,8 @@ from fuzzyseg.core.tumor.learned.prompting import prompted
 from fuzzyseg.pipeline.prepare import finite, working_axes
 from fuzzyseg.pipeline.scan import Scan
 
+_MOSTLY = 0.9
+
 
 class Mender:
     """Keeps nothing of the labels, so one serves every result of a scan.
@@ -69,14 +71,22 @@ class Mender:
             labels, convention = self.split(labels, convention)
         old = labels.reshape(self._shape)
         *earlier, (hint, lasso) = marked = [self._fitted(each, labels.shape) for each in hints]
-        new = self._through_network(old, convention, marked) if learned else None
+        hints = [each for each, _ in earlier]
+        # Round a lesion that is already there, a lasso asks for whatever is missing of it.
+        completes = lasso and hint.tumor and not hint.tissue and _is_on_tumor(hint, old, convention)
+        start = np.zeros_like(old) if completes else old
+        new = self._through_network(start, convention, marked) if learned else None
         if new is None:
-            new = self._rules.apply(old, convention, hint, [each for each, _ in earlier])
+            new = self._rules.apply(start, convention, hint, hints)
+        if completes:
+            new = np.where(old, old, new)
         if new is not old:
             if lasso:
                 np.copyto(new[lasso.plane], old[lasso.plane], where=~lasso.inside)
-            held = _held(old, hint, [each for each, _ in earlier], painted)
-            new.put(held, old.take(held))
+            held = [_undone(each, old, new, convention) for each in hints]
+            held += [] if painted is None else [_strokes_beside(hint, old, painted)]
+            for voxels in (np.setdiff1d(each, _flat(hint, old)) for each in held):
+                new.put(voxels, old.take(voxels))
         return new.reshape(labels.shape), convention
 
     def split(self, labels: Array, convention: Convention) -> tuple[Array, Convention]:
@@ -139,8 +149,9 @@ class Mender:
             return None
         own = convention.regions
         regions = (canvas.plain,) if own == ("WT",) else tuple(r for r in own if r in canvas.told)
+        renamed = lasso and _is_on_tumor(hint, labels, convention)
         prompts = [
-            Prompt.of(each, own_lasso, regions).within(canvas.box)
+            Prompt.of(each, own_lasso, regions, bool(renamed and each is hint)).within(canvas.box)
             for each, own_lasso in marked
             if each.points
         ]
@@ -166,21 +177,34 @@ class Mender:
         return labels
 
 
-def _held(labels: Array, hint: Hint, earlier: list[Hint], painted: Array | None) -> Array:
-    """The flat indices that must stay. A stroke of the brush that the hint lands on need not."""
+def _flat(hint: Hint, labels: Array) -> Array:
+    """The flat indices of a hint's voxels."""
+    voxels = np.array(hint.points, np.intp).reshape(-1, labels.ndim)
+    return np.asarray(np.ravel_multi_index(tuple(voxels.T), labels.shape))
 
-    def flat(hints: list[Hint]) -> Array:
-        voxels = np.array([p for each in hints for p in each.points], np.intp).reshape(
-            -1, labels.ndim
-        )
-        return np.asarray(np.ravel_multi_index(tuple(voxels.T), labels.shape))
 
-    own, held = flat([hint]), flat(earlier)
-    if painted is not None and np.isin(own, painted).any():
-        strokes, seeds = np.zeros((2, *labels.shape), bool)
-        strokes.put(painted, True)
-        seeds.put(own, True)
-        box = bounding_box(strokes)
-        strokes[box] &= ~joined(strokes[box], seeds[box])
-        painted = np.flatnonzero(strokes)
-    return np.setdiff1d(held if painted is None else np.concatenate([held, painted]), own)
+def _is_on_tumor(hint: Hint, labels: Array, convention: Convention) -> bool:
+    return bool(convention.mask(labels.take(_flat(hint, labels))).mean() > _MOSTLY)
+
+
+def _undone(earlier: Hint, old: Array, new: Array, convention: Convention) -> Array:
+    """The flat indices at which the old labels said what a hint did, and the new ones do not."""
+    voxels = _flat(earlier, old)
+    undone = np.zeros(len(voxels), bool)
+    for region in {"WT", *convention.regions}:
+        if (says := earlier.says(region)) is not None:
+            was, now = (convention.mask(each.take(voxels), region) for each in (old, new))
+            undone |= (was == says) & (now != says)
+    return np.asarray(voxels[undone])
+
+
+def _strokes_beside(hint: Hint, labels: Array, painted: Array) -> Array:
+    """The flat indices that were painted, less any patch of one label that the hint lands on."""
+    if not (hit := np.intersect1d(_flat(hint, labels), painted)).size:
+        return painted
+    strokes, seeds = np.zeros((2, *labels.shape), bool)
+    strokes.put(painted, True)
+    seeds.put(hit, True)
+    box = bounding_box(strokes)
+    strokes[box] &= ~joined(strokes[box] & np.isin(labels[box], labels.take(hit)), seeds[box])
+    return np.flatnonzero(strokes)

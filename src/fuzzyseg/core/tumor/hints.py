@@ -80,12 +80,15 @@ class Prompt:
     says: dict[str, int]  # for each region: 1 inside, -1 outside, 0 left open
 
     @classmethod
-    def of(cls, hint: Hint, lasso: Lasso | None, regions: Sequence[str]) -> Self:
-        """A lasso holds all that lies within its tissue, such as the necrosis in a rim."""
+    def of(cls, hint: Hint, lasso: Lasso | None, regions: Sequence[str], renames: bool) -> Self:
+        """A new lesion's lasso holds all that lies within its tissue, as a rim does necrosis.
+
+        One that `renames` a part of the tumour means just its tissue.
+        """
         said = [hint.says(name) for name in regions] if hint.tissue else [hint.says("WT")]
         said += [hint.says("TC")] * (len(regions) - len(said))
         says = [0 if each is None else 2 * each - 1 for each in said]
-        if lasso and hint.tumor:
+        if lasso and hint.tumor and not renames:
             says = [
                 int(each > 0 and name != "ET") for each, name in zip(says, regions, strict=True)
             ]

@@ -71,6 +71,23 @@ def test_a_focus_in_old_oedema_is_new_once_it_can_be_measured(course):
     assert column(made, "response") == ["baseline", "stable", "progression"]
 
 
+def test_a_new_focus_means_progression_for_as_long_as_it_lasts(course):
+    old = [(BETWEEN, 32, 2), (A, 15)]
+    made = course(old, [*old, (B, 7)], [*old, (B, 7)], old)
+    assert column(made, "response")[1:] == ["progression", "progression", "stable"]
+
+
+def test_a_lesion_that_begins_to_enhance_has_grown(course):
+    made = course([(A, 25, 2)], [(A, 25, 2), (A, 12)])
+    assert [each.state for each in made.lesions[1]] == ["grown"]
+
+
+def test_a_lesion_that_was_measurable_still_counts_when_it_is_not(course):
+    made = course([(A, 6.1)], [(A, 3.9)], [(A, 6.1)])
+    assert [own[0].foci[0].is_measurable for own in made.measured] == [True, False, True]
+    assert column(made, "sum_of_products_mm2")[1] == made.measured[1][0].foci[0].product > 20
+
+
 def test_lesions_keep_their_numbers_through_every_change(course):
     both, far = [(A, 12), (B, 10)], ((40, 130, 80), 8)
     made = course(both, [(A, 15), (B, 7), far], [(A, 15), (BETWEEN, 15), (B, 7)], both, both)

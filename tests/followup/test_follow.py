@@ -134,6 +134,21 @@ def test_own_masks_reviews_and_edits_count_in_turn(patient, pair, tmp_path):
     assert np.count_nonzero(voxels(path)) == edited
 
 
+def test_a_core_that_another_program_edited_keeps_its_meaning(pair, tmp_path):
+    scans = [
+        replace(scan, sequences={"t1ce": scan.sequences["t1ce"]}, case_id=name)
+        for scan, name in zip(pair, "ab", strict=False)
+    ]
+    before = fuzzyseg.follow(scans, tmp_path).visits[0]
+    image = nib.load(path := next(tmp_path.glob("*/a.nii.gz")))
+    labels = np.asarray(image.dataobj).copy()
+    labels[tuple(np.argwhere(labels == 3)[:50].T)] = 1
+    nib.save(nib.Nifti1Image(labels, image.affine), path)
+    after = fuzzyseg.follow(scans, tmp_path).visits[0]
+    assert (after["labels"], after["TC_ml"]) == ("corrected", before["TC_ml"])
+    assert after["ET_ml"] == pytest.approx(before["ET_ml"] - 50 * 0.008)
+
+
 def test_visits_with_other_sequences_are_compared_like_with_like(pair):
     def only(scan, *names):
         return replace(scan, sequences={name: scan.sequences[name] for name in names})

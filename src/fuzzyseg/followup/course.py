@@ -8,10 +8,11 @@ import numpy as np
 
 from fuzzyseg.core import colors
 from fuzzyseg.core.arrays import Array
+from fuzzyseg.core.evaluation.diameters import MEASURABLE, Diameters
 from fuzzyseg.core.imaging import bounding_box
 from fuzzyseg.core.kernels import in_parallel
 from fuzzyseg.core.tissues import REGIONS
-from fuzzyseg.followup.lesions import GAP, LEAST_CHANGE, Tracked, tracked
+from fuzzyseg.followup.lesions import GAP, LEAST_CHANGE, Tracked, followed_foci, tracked
 from fuzzyseg.followup.response import BY_PRODUCTS, BY_VOLUME, response
 from fuzzyseg.followup.visit import OWN_SOURCES, Visit
 from fuzzyseg.pipeline.lesions import Lesions, measure_lesions
@@ -67,6 +68,18 @@ class Course:
             return [[] for _ in self.visits]
         return tracked(self.visits, self.measured)
 
+    @cached_property
+    def targets(self) -> list[list[Diameters]]:
+        """Each visit's foci that are summed. One that was measurable stays, however it shrinks."""
+        large = [[f for e in own for f in e.foci if f.is_measurable] for own in self.measured]
+        return followed_foci(self.visits, self.measured, large)
+
+    @cached_property
+    def _later_foci(self) -> list[list[Diameters]]:
+        """Each visit's foci that arose inside an old lesion, then or at an earlier visit."""
+        new = [[focus for each in own for focus in each.new_foci] for own in self.lesions]
+        return followed_foci(self.visits, self.measured, new)
+
     @property
     def notes(self) -> list[str]:
         if all(each.regions == self.regions for each in self.visits):
@@ -97,7 +110,9 @@ class Course:
                     for r in self.regions
                     if at
                 }
-                rows.append(row | {"state": each.state, "new_foci": each.new_foci} | own | before)
+                rows.append(
+                    row | {"state": each.state, "new_foci": len(each.new_foci)} | own | before
+                )
         return rows
 
     def change_map(self, at: int) -> Array:
@@ -126,10 +141,10 @@ class Course:
     def _row(self, at: int) -> Row:
         visit, lesions, alignment = self.visits[at], self.lesions[at], self.visits[at].alignment
         products = [
-            self.products.get(n, sum(each.sum_of_products for each in own))
-            for n, own in enumerate(self.measured[: at + 1])
+            self.products.get(n, sum(each.product for each in own))
+            for n, own in enumerate(self.targets[: at + 1])
         ]
-        new = sum((each.state == "new") + each.new_foci for each in lesions)
+        new = sum((each.state == "new") + len(each.new_foci) for each in lesions)
         return {
             "patient": self.patient,
             "visit": visit.name,
@@ -157,9 +172,8 @@ class Course:
         came = {
             each.number for own in self.lesions[: at + 1] for each in own if each.state == "new"
         }
-        has_new = any(
-            each.new_foci or (each.number in came and each.is_large) for each in self.lesions[at]
-        )
+        has_new = any(each.number in came and each.is_large for each in self.lesions[at])
+        has_new |= any(each.longest >= MEASURABLE for each in self._later_foci[at])
         if region != "ET" and "ET" in self.regions and products[-1]:  # it has begun to enhance
             enhancing = [each["ET"] for each in self.sizes[: at + 1]]
             has_new |= response(enhancing, BY_VOLUME, False, False) == "progression"

@@ -6,7 +6,9 @@ from pathlib import Path
 
 from fuzzyseg.cohort.content import fingerprint, voxel_digest
 from fuzzyseg.cohort.folder import BatchFolder
+from fuzzyseg.core.conventions import Convention
 from fuzzyseg.core.errors import InputError
+from fuzzyseg.core.label_names import convention_named
 from fuzzyseg.followup.course import Course, Row
 from fuzzyseg.followup.visit import CORRECTED
 from fuzzyseg.io.atomic import write_atomically
@@ -14,7 +16,7 @@ from fuzzyseg.io.json_files import read_versioned, write_versioned
 from fuzzyseg.io.label_files import read_labels
 from fuzzyseg.io.saving import write_labels
 from fuzzyseg.io.tables import write_csv, write_csv_or_spare
-from fuzzyseg.pipeline.labels import LabelMap
+from fuzzyseg.pipeline.labels import LabelMap, values_in
 from fuzzyseg.pipeline.scan import Scan
 
 VERSION = 1
@@ -50,8 +52,7 @@ class FollowUpFolder:
                     raise InputError(
                         f"{path.name} was edited on another scan, so it was not replaced."
                     )
-                fitting = (c for c in labels.candidates if c.name == written["convention"])
-                return labels.following(next(fitting, None))
+                return _read_as(labels, convention_named(written["convention"]))
         return None
 
     def write_course(self, course: Course, pictures: bool) -> None:
@@ -101,7 +102,7 @@ class FollowUpFolder:
                 self._masks[name] = {
                     "scan": _digest(scan),
                     "labels": voxels,
-                    "convention": labels.convention().name,
+                    "convention": labels.convention().code,
                 }
                 self._save_index()
         return was_ours
@@ -111,6 +112,15 @@ class FollowUpFolder:
 
     def _mask(self, patient: str, scan: Scan) -> Path:
         return self.page(patient).with_name(f"{_file_name(scan.case_id)}.nii.gz")
+
+
+def _read_as(labels: LabelMap, written: Convention) -> LabelMap:
+    """Another program may have dropped the file's convention, and added a tissue."""
+    if not labels.guessed:
+        return labels
+    wider = (c for c in labels.candidates if c.tissues.items() >= written.tissues.items())
+    fits = written.allows(values_in(labels.labels))
+    return labels.following(written if fits else next(wider, None))
 
 
 def _digest(scan: Scan) -> str:

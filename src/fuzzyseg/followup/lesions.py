@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from fuzzyseg.core.arrays import Array
-from fuzzyseg.core.evaluation.diameters import MEASURABLE
+from fuzzyseg.core.evaluation.diameters import MEASURABLE, Diameters
 from fuzzyseg.core.registration.placed import moved
 from fuzzyseg.followup.visit import Visit
 from fuzzyseg.pipeline.lesions import Lesion, Lesions
@@ -20,6 +20,7 @@ LEAST_LESION = 0.1  # mL
 LEAST_CHANGE = (
     0.5  # mL, as in a ball of 10 mm; and the least enhancement that a tumour is judged by
 )
+_OVERLAP = 1.5  # mm
 _NEAR = 5.0  # mm, by which the brain may have shifted
 _NEW_FOCUS = 10.0  # mm from any earlier core
 _CHANGED = 1.25  # times
@@ -35,7 +36,7 @@ class Tracked:
     lesion: Lesion | None  # None once it has gone
     position: Array  # at the first visit
     before: tuple[Lesion, ...] = ()
-    new_foci: int = 0  # of enhancement, inside a lesion that was there before
+    new_foci: tuple[Diameters, ...] = ()  # of enhancement, in a lesion that was there before
 
     @property
     def is_large(self) -> bool:
@@ -57,6 +58,24 @@ def tracked(visits: Sequence[Visit], measured: Sequence[Lesions]) -> list[list[T
     return found
 
 
+def followed_foci(
+    visits: Sequence[Visit], measured: Sequence[Lesions], chosen: Sequence[Sequence[Diameters]]
+) -> list[list[Diameters]]:
+    """For each visit, its `chosen` foci, and what has become of those chosen at earlier ones."""
+    followed, earlier = [], np.zeros((0, 3))
+    for visit, lesions, own in zip(visits, measured, chosen, strict=True):
+        foci = [focus for each in lesions for focus in each.foci]
+        places = [_points(visit, each.voxels) for each in foci]
+        kept = [
+            at
+            for at, gap in enumerate(_gaps(earlier, places))
+            if gap <= _OVERLAP or any(foci[at] is each for each in own)
+        ]
+        followed.append([foci[at] for at in kept])
+        earlier = np.vstack([places[at] for at in kept]) if kept else earlier
+    return followed
+
+
 def _known_cores(visit: Visit, lesions: list[Tracked], earlier: Array) -> Array:
     """Positions in its foci, less any that is new in an old lesion but too small to count."""
     foci = [(focus, each.before) for each in lesions if each.lesion for focus in each.lesion.foci]
@@ -67,13 +86,6 @@ def _known_cores(visit: Visit, lesions: list[Tracked], earlier: Array) -> Array:
         if focus.is_measurable or gap <= _NEW_FOCUS or not before
     )
     return np.vstack([np.zeros((0, 3)), *known])
-
-
-def judged_region(lesions: Sequence[Lesion]) -> str:
-    """The enhancing part, or for a tumour that has next to none, all of it."""
-    if sum(each.volumes.get("ET", 0) for each in lesions) >= LEAST_CHANGE:
-        return "ET"
-    return next(iter(lesions[0].volumes))
 
 
 def _matched(
@@ -92,7 +104,7 @@ def _matched(
         ]
     )
     gaps = gaps.reshape(len(olds), len(lesions))
-    links = gaps <= 1.5
+    links = gaps <= _OVERLAP
     # A lesion that overlaps none may only have shifted.
     links |= (gaps <= _NEAR) & (~links.any(axis=0) | ~links.any(axis=1, keepdims=True))
     taken = Counter[int]()
@@ -108,7 +120,7 @@ def _matched(
         taken[number := number or next(numbers)] += 1
         state: State = _change(own, lesion)
         state = "split" if _are_several(heirs) or heirs[0] is not lesion else state
-        foci = _new_foci(lesion, visit, cores) if "ET" in lesion.volumes else 0
+        foci = _new_foci(lesion, visit, cores) if "ET" in lesion.volumes else ()
         yield Tracked(number, "merged" if _are_several(own) else state, lesion, position, own, foci)
     for old, lesion, row in zip(earlier, olds, links, strict=True):
         if not row.any():
@@ -124,17 +136,25 @@ def _are_several(lesions: Sequence[Lesion]) -> bool:
 
 
 def _change(before: tuple[Lesion, ...], lesion: Lesion) -> State:
-    region = judged_region(before)
-    old, new = sum(each.volumes[region] for each in before), lesion.volumes[region]
+    """By the enhancing part; or, if it had next to none and has gained none, by all of it."""
+    old = {name: sum(each.volumes[name] for each in before) for name in lesion.volumes}
+    by_enhancing = _step(old.get("ET", 0), lesion.volumes.get("ET", 0))
+    if old.get("ET", 0) >= LEAST_CHANGE or by_enhancing == "grown":
+        return by_enhancing
+    return _step(next(iter(old.values())), lesion.volume)
+
+
+def _step(old: float, new: float) -> State:
     if abs(new - old) < LEAST_CHANGE or max(new, old) < _CHANGED * min(new, old):
         return "stable"
     return "grown" if new > old else "shrunk"
 
 
-def _new_foci(lesion: Lesion, visit: Visit, cores: Array) -> int:
+def _new_foci(lesion: Lesion, visit: Visit, cores: Array) -> tuple[Diameters, ...]:
     large = [each for each in lesion.foci if each.is_measurable]
     places = [_points(visit, each.voxels) for each in large]
-    return sum(gap > _NEW_FOCUS for gap in _gaps(cores, places))
+    pairs = zip(large, _gaps(cores, places), strict=True)
+    return tuple(focus for focus, gap in pairs if gap > _NEW_FOCUS)
 
 
 def _gaps(points: Array, others: list[Array]) -> list[float]:

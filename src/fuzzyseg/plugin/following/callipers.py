@@ -25,6 +25,7 @@ class Callipers(QObject):
         super().__init__(series)
         self._series, self._workspace = series, series.workspace
         self._moved: dict[CaseKey, Lines] = {}
+        self._followed: dict[CaseKey, set[int]] = {}  # the foci that count at any size
         self._workspace.switching.connect(self.hide)
 
     @property
@@ -32,7 +33,7 @@ class Callipers(QObject):
         """The sum of products in mm², for each visit whose callipers were moved."""
         keys, visits = self._series.keys, self._series.required().visits
         return {
-            at: _sum_of_products(self._moved[key], visit.scan.grid.affine)
+            at: _sum_of_products(self._moved[key], visit.scan.grid.affine, self._followed[key])
             for at, (key, visit) in enumerate(zip(keys, visits, strict=True))
             if key in self._moved
         }
@@ -43,7 +44,10 @@ class Callipers(QObject):
         if at is None:
             raise InputError("The case on show is none of the visits; press Compare.")
         key, grid = self._series.keys[at], course.visits[at].scan.grid
-        foci = (focus for lesion in course.measured[at] for focus in lesion.foci)
+        foci = [focus for lesion in course.measured[at] for focus in lesion.foci]
+        if key not in self._moved:
+            targets = set(map(id, course.targets[at] if at else ()))
+            self._followed[key] = {n for n, focus in enumerate(foci) if id(focus) in targets}
         own = [(number, line) for number, focus in enumerate(foci) for line in focus.ends]
         if not (lines := self._moved.get(key, own)):
             raise InputError(f"{key.name} has no diameters.")
@@ -105,8 +109,8 @@ def _captions(lines: Lines, affine: Any) -> list[str]:
     return [sizes.pop(number, "") for number, _ in lines]
 
 
-def _sum_of_products(lines: Lines, affine: Any) -> float:
-    """Of the foci that still have two lines, both long enough."""
+def _sum_of_products(lines: Lines, affine: Any, followed: set[int]) -> float:
+    """Of the foci that still have two lines, and are `followed` or else large enough."""
     least = least_measurable(float(np.linalg.norm(affine[:3, 0])))
-    pairs = (own for own in _lengths(lines, affine).values() if len(own) == 2)
-    return sum(first * second for first, second in pairs if min(first, second) >= least)
+    pairs = {number: own for number, own in _lengths(lines, affine).items() if len(own) == 2}
+    return sum(a * b for n, (a, b) in pairs.items() if n in followed or min(a, b) >= least)

@@ -94,9 +94,7 @@ class FollowUpPage(Page):
         self.own_masks.setChecked(series.own_masks)
         self.own_masks.toggled.connect(partial(setattr, series, "own_masks"))
         self.convention = convention_choice("mask")
-        self.convention.activated.connect(
-            lambda: setattr(series, "convention", self.convention.value)
-        )
+        self.convention.activated.connect(lambda: series.name_convention(self.convention.value))
         self.mode = Choice(
             "What the visits under the scan show.", {m: m for m in (CHANGE, LABELS, SCANS)}
         )
@@ -124,6 +122,10 @@ class FollowUpPage(Page):
         self.lay_out(
             [starters, self._patient_row, self._advice, self._results, options], [self.tools]
         )
+
+    def refresh(self) -> None:
+        case = self.workspace.current()
+        self.convention.select(case and self.series.conventions.get(case.case))
 
     def load(self, root: Path) -> None:
         """A folder or a table. If it names no patient twice, all its cases are taken for one's."""

@@ -39,7 +39,7 @@ class Series(Section):
         self.order: list[CaseKey] = []  # as last compared, since a case may be opened again
         self.guessed: set[CaseKey] = set()  # those whose order nothing tells
         self.own_masks = True
-        self.convention: Convention | None = None  # of those masks, if the user has named it
+        self.conventions: dict[CaseKey, Convention | None] = {}  # of those masks, if named
         self._marks: list[object] = []  # the state of each visit's labels in the course
         self._measuring = Jobs(self)
         self._measuring.failed.connect(self._fail)
@@ -123,6 +123,11 @@ class Series(Section):
 
         self.jobs.start(work, done)
 
+    def name_convention(self, convention: Convention | None) -> None:
+        """That of the masks which came with the open visits, and of no later ones."""
+        self.conventions = {case.case: convention for case in self.workspace.cases()}
+        self.forget()
+
     def required(self) -> Course:
         if self.course is None:
             raise InputError("Press Compare first.")
@@ -158,7 +163,7 @@ class Series(Section):
             own = [relabeled(visit, *load()) for visit, load in zip(visits, loaders, strict=True)]
             with quietly():
                 course = Course(own[0].scan.patient or "patient", own)
-                course.lesions, course.change_maps  # noqa: B018 - now, off the window's thread
+                course.visit_rows(), course.change_maps  # now, off the window's thread
             return course
 
         def done(course: Course) -> None:
@@ -195,7 +200,7 @@ class Series(Section):
         """Gives the visit's labels, and where they are from."""
         if (layer := self._layer(case)) is None:
             return lambda: (None, "")
-        stated = self.convention if layer is case.truth else None
+        stated = self.conventions.get(case.case) if layer is case.truth else None
         load, document = case.labels_loader(layer, stated), document_of(layer)
         if (document and document.is_edited) or (_is_work(layer) and layer is not case.truth):
             return lambda: (replace(load(), path=None), CORRECTED)

@@ -94,13 +94,6 @@ class Example:
         return any(name in self.fine.places for name in REGIONS)
 
     @cached_property
-    def hardly_enhances(self) -> bool:
-        """Whether it has a core, of which less than a quarter enhances."""
-        if not {"TC", "ET"} <= set(self.coarse.mask_names):
-            return False
-        return bool(4 * self.coarse.mask("ET").sum() < self.coarse.mask("TC").sum())
-
-    @cached_property
     def digest(self) -> str:
         facts = (self.sequences, self.head.mask_names, self.has_skull, self.group, self.weight)
         digest = hashlib.sha256(repr(facts).encode())

@@ -220,8 +220,7 @@ SAMPLERS = {
 def _worth(example: Example, tumor_free: float) -> float:
     if example.is_picture:
         return 0
-    worth = sum(_WORTH[name] for name in example.sequences) * (example.has_tumor or tumor_free)
-    return worth * (2 if example.hardly_enhances else 1)  # such cores are rare, and the hardest
+    return sum(_WORTH[name] for name in example.sequences) * (example.has_tumor or tumor_free)
 
 
 def _some_sequences(own: tuple[str, ...], rng: Random) -> list[str]:

@@ -86,11 +86,17 @@ def add_stranger(host: Patch, place: Array, rng: Random) -> None:
 def add_fluid(host: Patch, place: Array, rng: Random) -> None:
     """Draw a swollen ventricle, a cavity or a harmless cyst. It may touch the tumour."""
     radius = rng.uniform(10, 38)  # mm
-    if box := _box_round(host, place, 1.4 * radius / host.step + 2):
-        inside = ramp((radius - _rough_distance(host, box, place, radius, rng)) / (2 * host.step))
+    if box := _box_round(host, place, (1.4 * radius + 6) / host.step + 2):
+        depth = radius - _rough_distance(host, box, place, radius, rng)
+        inside = ramp(depth / (2 * host.step))
         near_tumor = blur(host.tumor[box], rng.uniform(0.5, 3) / host.step)
-        share = inside * (1 - 3 * near_tumor).clamp(min=0) * (1 - host.tumor[box])
+        free = (1 - 3 * near_tumor).clamp(min=0) * (1 - host.tumor[box])
+        # Under pressure, fluid seeps into the wall, which then looks like oedema.
+        wall = rng.choice([0, rng.uniform(1, 4)]) * (1 + 0.5 * waves(inside, 25 / host.step))
+        seeping, share = ramp((depth + wall) / (2 * host.step)) * free, inside * free
         for name, image in host.images.items():
+            wet = rng.uniform(*_WHITE_MATTER_DISEASE[name])
+            image[box] = image[box].lerp(image[box] * 0.2 + wet, seeping - share)
             texture = rng.uniform(0, 0.15) * waves(inside, rng.uniform(4, 25) / host.step)
             image[box] = image[box].lerp(texture + rng.uniform(*_FLUID[name]), share)
 

@@ -17,7 +17,7 @@ from fuzzyseg.core.tissues import REGIONS
 from fuzzyseg.pipeline.labels import LabelMap
 from fuzzyseg.pipeline.scoring import dice_by_region
 
-STEPS = (20, 600)
+STEPS = (20, 200)
 
 
 def sizes_and_scores(model):

@@ -26,7 +26,7 @@ def test_recipes_survive_windows_editors(tmp_path, small, method, encoding):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ('{"format": "fuzzyseg-recipe", "version": 6, "later": 1}', "newer fuzzyseg"),
+        ('{"format": "fuzzyseg-recipe", "version": 99, "later": 1}', "newer fuzzyseg"),
         ("", "is empty"),
         ("{,}", "not valid JSON at line 1"),
         (HEAD + '"settings": {"m": NaN}}', "'m' should be a finite number"),

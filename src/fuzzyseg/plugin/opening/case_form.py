@@ -12,6 +12,7 @@ from fuzzyseg.core.progress import quietly, report
 from fuzzyseg.core.sequences import SEQUENCE_TITLES, UNKNOWN_SEQUENCE
 from fuzzyseg.figures.thumbnails import thumbnail
 from fuzzyseg.io.candidates import Case, CaseInDoubt
+from fuzzyseg.io.cases import looks_like_labels
 from fuzzyseg.io.contrast import with_contrast_judged
 from fuzzyseg.io.images import open_image
 from fuzzyseg.io.names import TRUTH
@@ -113,7 +114,9 @@ class CaseForm(QDialog):
                 with quietly():
                     volume = open_image(source)
                     channel = int(source.part or 0) if not source.frames else 0
-                    picture = thumbnail(volume.read()[channel], volume.grid)
+                    image = volume.read()[channel]
+                    mask = image != 0 if looks_like_labels(image) else None  # to find its slice
+                    picture = thumbnail(image, volume.grid, truth=mask)
             except InputError:  # choosing it will say what is wrong
                 continue
             report("Thumbnails", 0.0, (source, picture))

@@ -62,8 +62,8 @@ class Driver:
     def key(self, *keys):
         """Typed at the window, whichever widget has the focus."""
         window = main_window(self.viewer)
-        window.activateWindow()
-        self.until(window.isActiveWindow)
+        # Ask each time, since another test process on this display may take the focus first.
+        self.until(lambda: window.isActiveWindow() or window.activateWindow())
         for key in keys:
             QTest.keySequence(QApplication.focusWidget() or window, QKeySequence(key))
             self.settle()
